@@ -2,6 +2,7 @@
 
 from ssp_localization.core.scan.access_points import (
     ADDRESS,
+    BLUETOOTH,
     UNHEARD_DBM,
     AccessPoints,
     Readings,
@@ -15,6 +16,7 @@ KINDS: dict[str, type[Scan]] = {scan.kind: scan for scan in (RssiScan, CsiScan)}
 
 __all__ = [
     "ADDRESS",
+    "BLUETOOTH",
     "FULL",
     "KINDS",
     "MAX_LINKS",

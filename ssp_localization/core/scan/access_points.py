@@ -16,6 +16,7 @@ from ssp_localization.core.scan.base import LinkKey, Scan
 
 UNHEARD_DBM = -100.0  # what the paper's models and the baselines put for a silent access point
 ADDRESS = r"[0-9A-Fa-f]{2}(?:[:-][0-9A-Fa-f]{2}){5}"  # a BSSID in text
+BLUETOOTH = "ble:"  # begins the name of a Bluetooth beacon, which stands in the place of a BSSID
 
 
 @lru_cache(maxsize=16384)

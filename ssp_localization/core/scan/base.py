@@ -91,6 +91,11 @@ class Scan(ABC):
             return str(error)
         return ""
 
+    @property
+    def carrier(self) -> str:
+        """Who carries the receiver. The devices `wlan0@robot` and `ble@robot` share a carrier."""
+        return self.device.rpartition("@")[2]
+
     def of_device(self, device: str) -> Scan:
         return replace(self, device=device)  # type: ignore[call-arg]
 
