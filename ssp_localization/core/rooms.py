@@ -1,18 +1,24 @@
-"""The rooms of a site, as its survey labels them."""
+"""The rooms of a site, as its survey labels them or as they were drawn on its floor plan."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.places import group_scans, with_floors_apart
+from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.recording import Recording
+
+Position = tuple[float, float]  # x and y in metres
+Move = Callable[[Floats], Floats]  # takes [point, (x, y)] to other positions
 
 RESOLUTION = 0.25  # m: of the scans in a square this wide, the last one's label is kept
 REACH = 5.0  # m from a place at which its label ends
@@ -56,11 +62,15 @@ class Rooms:
         new = Rooms.of(drives)
         gaps, _ = new._tree.query(with_floors_apart(self.positions, self.floors))
         kept = gaps > RELABELLED
-        return Rooms(
-            np.concatenate([self.labels[kept], new.labels]),
-            np.concatenate([self.positions[kept], new.positions]),
-            np.concatenate([self.floors[kept], new.floors]),
+        return replace(
+            self,
+            labels=np.concatenate([self.labels[kept], new.labels]),
+            positions=np.concatenate([self.positions[kept], new.positions]),
+            floors=np.concatenate([self.floors[kept], new.floors]),
         )
+
+    def moved(self, move: Move) -> Rooms:
+        return replace(self, positions=move(self.positions))
 
     def at(self, positions: Floats, floors: Ints) -> NDArray[np.str_]:
         """The room of each [point, (x, y)]; empty where there is none."""
@@ -83,6 +93,75 @@ class Rooms:
         from scipy.spatial import KDTree  # a map without rooms needs no SciPy
 
         return KDTree(with_floors_apart(self.positions, self.floors))
+
+
+@dataclass(frozen=True)
+class Room:
+    """A named polygon. Several polygons may share a name."""
+
+    name: str
+    corners: tuple[Position, ...]
+    floor: int = NO_FLOOR
+
+    @cached_property
+    def area(self) -> float:
+        """In square metres, by the shoelace formula."""
+        x, y = (self._starts - self._starts[0]).T
+        return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """[(lowest, highest), (x, y)]"""
+        return np.array([self._starts.min(axis=0), self._starts.max(axis=0)])
+
+    def contains(self, positions: Floats) -> Bools:
+        """For each [point, (x, y)]: a ray from a point inside crosses an odd number of edges."""
+        start = self._starts - positions[:, None]
+        end = np.roll(start, 1, axis=1)
+        straddles = (start[..., 1] > 0) != (end[..., 1] > 0)
+        cross_product = start[..., 0] * end[..., 1] - start[..., 1] * end[..., 0]
+        is_to_the_right = (cross_product > 0) == (end[..., 1] > 0)
+        return (straddles & is_to_the_right).sum(axis=1) % 2 == 1
+
+    def moved(self, move: Move) -> Room:
+        return replace(self, corners=tuple((x, y) for x, y in move(self._starts).tolist()))
+
+    @cached_property
+    def _starts(self) -> Floats:
+        """[edge, (x, y)]"""
+        return np.array(self.corners, float)
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnRooms(Rooms):
+    """Polygons laid over a survey's labels. Where polygons overlap, the smallest counts.
+
+    Outside all polygons, the survey's labels hold for the rooms that have not been drawn.
+    """
+
+    drawn: tuple[Room, ...]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def moved(self, move: Move) -> Rooms:
+        drawn = tuple(room.moved(move) for room in self.drawn)
+        return replace(self, positions=move(self.positions), drawn=drawn)
+
+    def at(self, positions: Floats, floors: Ints) -> NDArray[np.str_]:
+        names = np.full(len(positions), "", object)
+        if len(self.labels):
+            labels = super().at(positions, floors)
+            names[:] = np.where(np.isin(labels, [room.name for room in self.drawn]), "", labels)
+        lowest, highest = positions.min(axis=0, initial=np.inf), positions.max(0, initial=-np.inf)
+        near = ((self._bounds[:, 0] <= highest) & (self._bounds[:, 1] >= lowest)).all(axis=1)
+        for room in sorted(compress(self.drawn, near), key=lambda room: -room.area):
+            names[(floors == room.floor) & room.contains(positions)] = room.name
+        return names.astype(str)
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        return np.array([room.bounds for room in self.drawn])
 
 
 NO_ROOMS = Rooms.of(Recording(()))

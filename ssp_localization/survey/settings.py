@@ -45,6 +45,7 @@ class RecordingSettings(Settings):
     floor: int = setting(
         NO_FLOOR, "The floor being surveyed; the default means none.", minimum=NO_FLOOR, maximum=999
     )
+    room: str = setting("", "The room being surveyed, which labels its scans; empty means none.")
     device: str = setting("", "Store this receiver's scans only; empty takes the first one heard.")
     antenna_x: float = setting(0.0, "The antenna's offset ahead of the robot's origin.", unit="m")
     antenna_y: float = setting(0.0, "The antenna's offset to the left.", unit="m")

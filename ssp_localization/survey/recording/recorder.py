@@ -244,7 +244,8 @@ class Recorder:
     def _store(self, scan: Scan, pose: Pose, frame: str, odometry: Pose | None) -> bool:
         run = self._run or f"run-{self._writer.last_scan + 1}"
         odometry = odometry and odometry.carrying(self._antenna)
-        sample = Sample(scan, pose.carrying(self._antenna), self._settings.floor, odometry, run)
+        floor, room = self._settings.floor, self._settings.room.strip()
+        sample = Sample(scan, pose.carrying(self._antenna), floor, odometry, run, room)
         try:
             if self._plan and frame != self._plan.frame:
                 raise SspError(f"the plan is in the frame {self._plan.frame!r}, not {frame!r}")

@@ -1,0 +1,105 @@
+"""The site file: a radio map's floor plans, rooms and named points, in YAML beside the map."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ssp_localization.core.errors import SspError
+from ssp_localization.core.pose import NO_FLOOR
+from ssp_localization.core.rooms import Move
+from ssp_localization.core.site import SiteLayout
+from ssp_localization.formats.atomic import atomic_write
+from ssp_localization.formats.map_file import load_map
+from ssp_localization.models.radio_map import RadioMap
+
+SUFFIX = ".site.yaml"
+HEADING = "# A site file of ssp_localization. Positions are in metres, in the radio map's frame.\n"
+
+
+def site_path(map_path: str | Path) -> Path:
+    """Where a map's site file is looked for: `office.site.yaml` beside `office.map`."""
+    path = Path(map_path)
+    return path.with_name(path.name.removesuffix(".map") + SUFFIX)
+
+
+def read_site_file(path: str | Path) -> SiteLayout:
+    # Most maps have no site file, and their commands start sooner without YAML.
+    from ssp_localization.formats.site_schema import layout_from
+    from ssp_localization.formats.yaml_file import read_mapping
+
+    path = Path(path)
+    document = read_mapping(path, "a site", required=())
+    try:
+        return layout_from({} if document is None else document, path.parent)
+    except SspError as error:
+        raise SspError(f"{path}: {error}") from error
+
+
+def write_site_file(layout: SiteLayout, path: str | Path) -> None:
+    import yaml
+
+    from ssp_localization.formats.site_schema import document_of
+
+    path = Path(path)
+    document = document_of(layout, path.parent)
+    text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    with atomic_write(path) as file:
+        file.write((HEADING + text).encode())
+
+
+def load_site(
+    map_path: str | Path, site_file: str | Path | None = None
+) -> tuple[RadioMap, SiteLayout]:
+    """A map whose estimates carry the site's rooms, and the site's layout.
+
+    Without `site_file` the one beside the map is read, and the layout is empty if there is none.
+    """
+    radio_map, path = load_map(map_path), Path(site_file or site_path(map_path))
+    if not (site_file or path.exists()):
+        return radio_map, SiteLayout()
+    layout = read_site_file(path)
+    try:
+        layout = on_floors_of(radio_map, layout)
+    except SspError as error:
+        raise SspError(f"{path}: {error}") from error
+    return replace(radio_map, rooms=layout.rooms_over(radio_map.rooms)), layout
+
+
+def on_floors_of(radio_map: RadioMap, layout: SiteLayout) -> SiteLayout:
+    """Give the layout the map's floor where only one of the two numbers its single floor."""
+    floors = set(radio_map.model.floors.tolist())
+    if NO_FLOOR not in floors | layout.floors or layout.floors <= floors:
+        return layout
+    if len(floors) > 1:
+        numbers = ", ".join(map(str, sorted(floors)))
+        raise SspError(f"the map has the floors {numbers}; give each plan, room and point a floor")
+    if len(layout.floors) > 1:
+        raise SspError("it has several floors, but the map has one; `ssp label` numbers a survey's")
+    (floor,) = floors
+    return SiteLayout(
+        tuple(replace(plan, floor=floor) for plan in layout.plans),
+        tuple(replace(room, floor=floor) for room in layout.rooms),
+        tuple(replace(point, floor=floor) for point in layout.points),
+    )
+
+
+@contextmanager
+def site_following(old_map: Path, new_map: Path, move: Move | None = None) -> Iterator[None]:
+    """Give the map that the block writes the site file of the old one, moved as the map was.
+
+    A bad site file is refused before the block. One that is replaced is kept as NAME.previous.
+    """
+    source, target = site_path(old_map), site_path(new_map)
+    in_place = source.resolve() == target.resolve()
+    if not source.exists() or (in_place and move is None):
+        yield
+        return
+    layout = read_site_file(source)
+    yield
+    if target.exists():
+        with atomic_write(target.with_name(f"{target.name}.previous")) as file:
+            file.write(target.read_bytes())
+    write_site_file(layout.moved(move) if move else layout, target)
