@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rosbags.rosbag2 import Writer
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose
@@ -16,8 +17,9 @@ from ssp_localization.core.scan import CsiScan, Link, RssiScan
 from ssp_localization.formats import survey_schema
 from ssp_localization.formats.bag import write_bag
 from ssp_localization.formats.bag.folder import open_bag
-from ssp_localization.formats.bag.full_scans import in_full
-from ssp_localization.formats.messages import scan_from_message
+from ssp_localization.formats.bag.full_scans import holds_twice, scan_topics
+from ssp_localization.formats.bag.writer import scan_message, write_message
+from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.survey_file import SurveyWriter, read_survey, write_survey
 
 A, B = "00:00:5e:00:53:0a", "00:00:5e:00:53:0b"
@@ -78,13 +80,25 @@ def test_an_upgrade_that_fails_leaves_the_survey_as_it_was(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("kind", SCANS)
-def test_a_bag_holds_the_released_and_the_full_message(kind, tmp_path):
+def test_a_bag_holds_each_scan_once(kind, tmp_path):
     write_bag(recording(SCANS[kind]), tmp_path / "bag")
-    topic = f"/{SCANS[kind][0].topic}"
     with open_bag(tmp_path / "bag") as bag:
-        released = [scan_from_message(message) for _, message in bag.messages([topic])]
-        assert [scan.needs_full_message for scan in released] == [False, False]
-        assert_same(in_full(released, bag, topic), SCANS[kind])
+        assert scan_topics(bag, topic := f"/{SCANS[kind][0].topic}") == [f"{topic}/full"]
+    assert_same(read_recording(tmp_path / "bag").scans, SCANS[kind])
+
+
+@pytest.mark.parametrize("kind", SCANS)
+@pytest.mark.parametrize("twice", [True, False])
+def test_a_recorded_bag_may_hold_scans_on_either_topic_or_on_both(kind, twice, tmp_path):
+    topic = f"/{SCANS[kind][0].topic}"
+    with Writer(tmp_path / "bag", version=8) as writer:
+        for scan in SCANS[kind]:
+            for full in (True, False) if twice else (scan.needs_full_message,):
+                message = scan_message(scan.stamp, scan, full)
+                write_message(writer, topic + "/full" * full, scan.stamp, message)
+    assert_same(read_recording(tmp_path / "bag").scans, SCANS[kind])
+    with open_bag(tmp_path / "bag") as bag:
+        assert holds_twice(bag, topic) == twice
 
 
 def test_ranges_are_cells_and_can_stand_alone():

@@ -17,7 +17,7 @@ from ssp_localization.core.wording import counted
 from ssp_localization.formats.association import check_matches
 from ssp_localization.formats.bag import NoScansError
 from ssp_localization.formats.bag.folder import Bag, DamageError, open_bag
-from ssp_localization.formats.bag.full_scans import in_full
+from ssp_localization.formats.bag.full_scans import each_once, scan_topics
 from ssp_localization.formats.bag.streams import PoseTopic, TransformTree
 from ssp_localization.formats.bag.topics import Topics, is_named_truth, is_static, only
 from ssp_localization.formats.messages import scan_from_message
@@ -87,18 +87,19 @@ class _Reader:
 
     def _decode(self) -> None:
         bag, bag.undecodable = self._bag, 0
-        wanted, read = {self._scan_topic, *self._poses, *self._tf_topics}, Counter[str]()
+        with_scans, scans = scan_topics(bag, self._scan_topic), []
+        wanted, read = {*with_scans, *self._poses, *self._tf_topics}, Counter[str]()
         for topic, message in progress(bag.messages(wanted), "reading"):
             read[topic] += 1
-            if topic == self._scan_topic:
-                self._scans.append(scan_from_message(message))
+            if topic in with_scans:
+                scans.append((topic, scan_from_message(message)))
             elif topic in self._poses:
                 self._poses[topic].add(message)
             else:
                 self._tree.add(message, is_static(topic))
+        self._scans = each_once(scans)
         if not self._scans:
             raise NoScansError(f"{self._scan_topic} holds no scans that can be read")
-        self._scans = in_full(self._scans, bag, self._scan_topic)
         missing = Counter({topic: bag.recorded.get(topic, 0) for topic in sorted(wanted)}) - read
         if bag.is_damaged or bag.undecodable or missing:
             self._notes.insert(0, self._damage(missing))
@@ -106,7 +107,7 @@ class _Reader:
     def _damage(self, missing: Counter[str]) -> str:
         stamps, lost = (
             np.sort([scan.stamp for scan in self._scans]),
-            missing.pop(self._scan_topic, 0),
+            max(missing.pop(topic, 0) for topic in scan_topics(self._bag, self._scan_topic)),
         )
         total = f" of {len(stamps) + lost}" if self._bag.recorded else ""
         parts = [

@@ -6,6 +6,7 @@ from functools import cache
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import is_odometry_frame
+from ssp_localization.core.scan import FULL, KINDS
 from ssp_localization.formats.bag import NoScansError, types
 from ssp_localization.formats.bag.folder import Bag
 from ssp_localization.formats.messages import frame_name
@@ -28,14 +29,15 @@ class Topics:
         self.frame = cache(self._first_frame)
 
     def scans(self, named: str) -> str:
-        candidates = self._candidates(types.SCANS, named)
+        topics = self._candidates(types.SCANS, named)
+        candidates = sorted({topic.removesuffix(FULL) for topic in topics})
         if not candidates:
             held = (
                 "it is damaged, or cut off before the first"
                 if self._bag.is_damaged
                 else self._listing()
             )
-            names = " or ".join(kind.message for kind in types.SCANS.values())
+            names = " or ".join(kind.message for kind in KINDS.values())
             raise NoScansError(f"it has no {names} messages; {held}")
         return only(candidates, "scans", "--scan-topic")
 

@@ -8,7 +8,7 @@ from rosbags.typesys.store import Typestore
 from ssp_localization.core.scan import KINDS
 
 OURS = "ssp_localization/msg/"
-SCANS = {OURS + kind.message: kind for kind in KINDS.values()}
+SCANS = [OURS + name for kind in KINDS.values() for name in (kind.message, kind.full_message)]
 ODOMETRY = "nav_msgs/msg/Odometry"
 POSE = "geometry_msgs/msg/PoseStamped"
 POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseWithCovarianceStamped"

@@ -30,6 +30,7 @@ def write_bag(recording: Recording, folder: Path, storage: str) -> None:
     stamps = end_to_end(recording.stamps, (sample.run for sample in recording))
     if not ((stamps >= 0) & (stamps < 2**31)).all():
         raise SspError(f"{recording.source} has times that ROS cannot hold; use 0 to 2^31 s")
+    # All scans share one topic, since a fast replay keeps the order only within a topic.
     full = any(scan.needs_full_message for scan in recording.scans)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".ssp-", dir=folder.parent) as scratch:
@@ -91,6 +92,4 @@ def _messages(sample: Sample, stamp: float, frame: str, full: bool) -> Iterator[
         yield "/odom", odometry_message(stamp, sample.odometry, "odom")
     if sample.pose:
         yield "/ground_truth", odometry_message(stamp, sample.pose, frame)
-    if full:
-        yield f"/{sample.scan.topic}{FULL}", scan_message(stamp, sample.scan, full)
-    yield f"/{sample.scan.topic}", scan_message(stamp, sample.scan)
+    yield f"/{sample.scan.topic}{FULL * full}", scan_message(stamp, sample.scan, full)
