@@ -304,3 +304,11 @@ def test_any_table_is_read_or_refused(read, heading, rows, separator):
         message = recording.source
         assert all((scan.rssi < 0).all() for scan in recording.scans)
     assert "t.csv" in message
+
+
+@pytest.mark.parametrize("glitch", ["127", "255", "3"])
+def test_a_rare_impossible_level_is_left_out(read, glitch):
+    wide = read("time,ap1,ap2 " + " ".join(f"{t},-50,-60" for t in range(20)) + f" 20,{glitch},-61")
+    long = read("time,mac,rssi " + " ".join(f"{t},a,-50" for t in range(21)) + f" 20,b,{glitch}")
+    assert (levels(wide)[-1], levels(long)[-1]) == ({"ap2": -61}, {"a": -50})
+    assert wide.notes == long.notes == ("left out 1 impossible reading, above 0 dBm",)

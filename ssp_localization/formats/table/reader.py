@@ -47,15 +47,9 @@ def _scans(
     sheet: Sheet, columns: Mapping[str, Column], folder: Path, packets: int
 ) -> tuple[pd.DataFrame, Sequence[Scan]]:
     """The scans, and a row of fields for each."""
-    header, parts, readings = sheet.header, [], list[Any]()
+    header = sheet.header
     shared = next((field for field in ("scan", "time") if field in columns), "place")
-    for cells in sheet.blocks():
-        parts.append(values.fields(cells, columns))
-        if "bssid" not in columns:
-            readings += _wide_scans(cells, header)
-        elif shared == "place":  # compared as text, since the truth may not be read
-            places = [c.place for f, c in header.fields.items() if f in ("x", "y", "floor")]
-            parts[-1]["place"] = list(map(str, cells[places].to_numpy().tolist()))
+    parts, readings = _blocks(sheet, columns, shared)
     if not parts:
         return pd.DataFrame(), []
     if "bssid" in columns:  # before the rows are joined, which doubles their memory
@@ -76,9 +70,29 @@ def _scans(
     return rows, [RssiScan(t, names, dbm, device=d, ranges=m) for t, d, (names, dbm, m) in each]
 
 
-def _wide_scans(cells: pd.DataFrame, header: Header) -> Iterator[Any]:
+def _blocks(
+    sheet: Sheet, columns: Mapping[str, Column], shared: str
+) -> tuple[list[pd.DataFrame], list[Any]]:
+    """The fields of each block of rows and, in a wide table, the readings of each row."""
+    header, levels = sheet.header, values.Levels()
+    others = {field: column for field, column in columns.items() if field != "rssi"}
+    parts, readings = [], list[Any]()
+    for cells in sheet.blocks():
+        parts.append(part := values.fields(cells, others))
+        if "bssid" not in columns:
+            readings += _wide_scans(cells, header, levels)
+            continue
+        part["rssi"] = levels.read(cells, [columns["rssi"]])[:, 0]
+        if shared == "place":  # compared as text, since the truth may not be read
+            places = [c.place for f, c in header.fields.items() if f in ("x", "y", "floor")]
+            part["place"] = list(map(str, cells[places].to_numpy().tolist()))
+    levels.conclude(sheet.notes)
+    return parts, readings
+
+
+def _wide_scans(cells: pd.DataFrame, header: Header, levels: values.Levels) -> Iterator[Any]:
     """Each row's BSSIDs, levels and ranges."""
-    heard = _filled(values.levels(cells, header.levels), header.levels)
+    heard = _filled(levels.read(cells, header.levels), header.levels)
     metres = values.numbers(cells, header.ranges) * [c.scale("range") for c in header.ranges]
     for scan, (bssids, ranges) in zip(heard, _filled(metres, header.ranges), strict=True):
         yield *scan, dict(zip(bssids, ranges.tolist(), strict=True))

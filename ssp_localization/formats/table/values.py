@@ -12,10 +12,13 @@ from ssp_localization.core.arrays import Bools, Floats
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.scan import UNHEARD_DBM
+from ssp_localization.core.wording import counted
 from ssp_localization.formats.table.cells import DECIMAL_COMMA, PERCENT, from_text, number, seconds
 from ssp_localization.formats.table.header import FIELDS, ODOMETRY, TRUTH, Column
 
 MAX_COORDINATE = 1e9  # m
+UNAVAILABLE = 127  # what drivers report for a level that they did not measure
+MAX_GLITCHES = 0.05  # positive levels for each one in dBm
 _NUMERIC = ("time", *TRUTH, *ODOMETRY)
 
 
@@ -32,11 +35,29 @@ def fields(cells: pd.DataFrame, columns: Mapping[str, Column]) -> pd.DataFrame:
     return pd.DataFrame({f: math.nan if f in _NUMERIC else "" for f in FIELDS} | given, cells.index)
 
 
-def levels(cells: pd.DataFrame, columns: Sequence[Column]) -> Floats:
-    """[row, column] in dBm, NaN for not heard."""
-    values = numbers(cells, columns)
-    _refuse(cells, columns, (values > 0) & (values != 100), PERCENT)
-    return np.where((values < 0) & (values > UNHEARD_DBM), values, math.nan)
+class Levels:
+    """Reads a table's levels. A few positive ones are glitches; many mean another scale."""
+
+    def __init__(self) -> None:
+        self._heard = self._unavailable = self._positive = 0
+        self._refusal = ""  # for the first positive level
+
+    def read(self, cells: pd.DataFrame, columns: Sequence[Column]) -> Floats:
+        """[row, column] in dBm, NaN for not heard."""
+        values = numbers(cells, columns)
+        heard = (values < 0) & (values > UNHEARD_DBM)
+        positive = (values > 0) & (values != 100) & (values != UNAVAILABLE)
+        self._heard += int(heard.sum())
+        self._unavailable += int((values == UNAVAILABLE).sum())
+        self._positive += int(positive.sum())
+        self._refusal = self._refusal or _complaint(cells, columns, positive, PERCENT)
+        return np.where(heard, values, math.nan)
+
+    def conclude(self, notes: list[str]) -> None:
+        if self._positive > MAX_GLITCHES * self._heard:
+            raise SspError(self._refusal)
+        if impossible := self._positive + self._unavailable:
+            notes.append(f"left out {counted(impossible, 'impossible reading')}, above 0 dBm")
 
 
 def numbers(cells: pd.DataFrame, columns: Sequence[Column]) -> Floats:
@@ -54,8 +75,6 @@ def _field(cells: pd.DataFrame, field: str, column: Column) -> Any:
     scale = column.scale(field)
     if field == "time":
         return _each(cells, column, partial(seconds, scale=scale if column.unit else None))
-    if field == "rssi":
-        return levels(cells, [column])[:, 0]
     if field not in _NUMERIC:
         return _each(cells, column, from_text)
     values = numbers(cells, [column]) * scale
@@ -79,7 +98,14 @@ def _each(cells: pd.DataFrame, column: Column, read: Callable[[str], Any]) -> An
 
 
 def _refuse(cells: pd.DataFrame, columns: Sequence[Column], bad: Bools, why: str) -> None:
-    if bad.any():
-        row, at = np.argwhere(bad)[0]
-        cell = str(cells.iat[row, columns[at].place]).removesuffix(".0")[:40]
-        raise SspError(f"line {cells.index[row]}, column {columns[at].title}: {cell!r} {why}")
+    if complaint := _complaint(cells, columns, bad, why):
+        raise SspError(complaint)
+
+
+def _complaint(cells: pd.DataFrame, columns: Sequence[Column], bad: Bools, why: str) -> str:
+    """About the first bad cell; empty if there is none."""
+    if not bad.any():
+        return ""
+    row, at = np.argwhere(bad)[0]
+    cell = str(cells.iat[row, columns[at].place]).removesuffix(".0")[:40]
+    return f"line {cells.index[row]}, column {columns[at].title}: {cell!r} {why}"
