@@ -5,10 +5,11 @@ from ssp_localization.core.scan.access_points import (
     BLUETOOTH,
     UNHEARD_DBM,
     AccessPoints,
+    LinkKey,
     Readings,
     normalize_bssid,
 )
-from ssp_localization.core.scan.base import FULL, LinkKey, Reading, Scan, Table
+from ssp_localization.core.scan.base import FULL, Reading, Scan, Table
 from ssp_localization.core.scan.csi import MAX_LINKS, CsiScan, Link
 from ssp_localization.core.scan.rssi import MAX_RANGE, MAX_READINGS, WEAKEST_DBM, RssiScan
 

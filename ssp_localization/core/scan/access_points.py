@@ -7,12 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ssp_localization.core.arrays import Floats, Ints
-from ssp_localization.core.scan.base import LinkKey, Scan
 
 UNHEARD_DBM = -100.0  # what the paper's models and the baselines put for a silent access point
 ADDRESS = r"[0-9A-Fa-f]{2}(?:[:-][0-9A-Fa-f]{2}){5}"  # a BSSID in text
@@ -28,13 +27,43 @@ def normalize_bssid(text: str) -> str:
     return name
 
 
+class LinkKey(NamedTuple):
+    """Whose CSI it is, and its shape."""
+
+    transmitter: str
+    subcarriers: int
+    antennas: int
+
+    @property
+    def shape(self) -> str:
+        return f"{self.subcarriers} subcarriers on {self.antennas} antennas"
+
+    def matches(self, other: LinkKey) -> bool:
+        """Whether the two can be compared. An unnamed transmitter may be any."""
+        unnamed = not (self.transmitter and other.transmitter)
+        return self[1:] == other[1:] and (unnamed or self.transmitter == other.transmitter)
+
+
+class Heard(Protocol):
+    """The part of a scan that says who was heard, and how strongly."""
+
+    @property
+    def bssids(self) -> tuple[str, ...]: ...
+
+    @property
+    def rssi(self) -> Floats: ...
+
+    @property
+    def link_keys(self) -> tuple[LinkKey, ...]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class AccessPoints:
     bssids: tuple[str, ...]  # sorted, so that the order of a file's columns cannot matter
     links: tuple[LinkKey, ...] = ()  # of CSI, likewise
 
     @classmethod
-    def heard_in(cls, scans: Iterable[Scan]) -> AccessPoints:
+    def heard_in(cls, scans: Iterable[Heard]) -> AccessPoints:
         bssids: set[str] = set()
         links: set[LinkKey] = set()
         for scan in scans:
@@ -53,13 +82,13 @@ class AccessPoints:
         """-1 for an unknown one."""
         return np.fromiter(map(self.column_of.get, bssids, repeat(-1)), int)
 
-    def known(self, scan: Scan) -> tuple[Ints, Floats]:
+    def known(self, scan: Heard) -> tuple[Ints, Floats]:
         """The rising columns of the scan's known access points, and their levels in dBm."""
         columns = self.columns(scan.bssids)
         order = columns.argsort()[np.count_nonzero(columns < 0) :]
         return columns[order], scan.rssi[order]
 
-    def levels(self, scans: Sequence[Scan], unheard: float = UNHEARD_DBM) -> Floats:
+    def levels(self, scans: Sequence[Heard], unheard: float = UNHEARD_DBM) -> Floats:
         """[scan, access point] in dBm."""
         matrix = np.full((len(scans), len(self) + 1), unheard, np.float32)
         for row, scan in enumerate(scans):
@@ -77,7 +106,7 @@ class Readings(NamedTuple):
     level: Floats  # [reading], dBm
 
     @classmethod
-    def of(cls, scans: Sequence[Scan]) -> Readings:
+    def of(cls, scans: Sequence[Heard]) -> Readings:
         access_points, sizes = AccessPoints.heard_in(scans), [len(scan.bssids) for scan in scans]
         column = access_points.columns(chain.from_iterable(scan.bssids for scan in scans))
         row = np.repeat(np.arange(len(scans), dtype=np.int32), sizes)

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
-
-if TYPE_CHECKING:
-    from ssp_localization.core.scan.access_points import AccessPoints
+from ssp_localization.core.scan.access_points import AccessPoints, LinkKey
 
 NewMessage = Callable[..., Any]  # builds one of our messages from its name and keyword fields
 Rows = Iterable[Sequence[Any]]
@@ -26,23 +24,6 @@ class Table(NamedTuple):
     name: str
     columns: str  # after `scan`, in SQL
     order: str  # the column that orders one scan's rows
-
-
-class LinkKey(NamedTuple):
-    """Whose CSI it is, and its shape."""
-
-    transmitter: str
-    subcarriers: int
-    antennas: int
-
-    @property
-    def shape(self) -> str:
-        return f"{self.subcarriers} subcarriers on {self.antennas} antennas"
-
-    def matches(self, other: LinkKey) -> bool:
-        """Whether the two can be compared. An unnamed transmitter may be any."""
-        unnamed = not (self.transmitter and other.transmitter)
-        return self[1:] == other[1:] and (unnamed or self.transmitter == other.transmitter)
 
 
 class Reading(NamedTuple):

@@ -13,8 +13,8 @@ import numpy as np
 
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.scan.access_points import AccessPoints, normalize_bssid
-from ssp_localization.core.scan.base import LinkKey, NewMessage, Rows, Scan, Table
+from ssp_localization.core.scan.access_points import AccessPoints, LinkKey, normalize_bssid
+from ssp_localization.core.scan.base import NewMessage, Rows, Scan, Table
 
 MAX_LINKS = 32  # in a scan
 
