@@ -100,4 +100,4 @@ def _reading(bssid: str, frequency: str, rssi: str, age: str) -> Reading:
     return Reading(bssid, float(rssi), float(frequency), seconds)
 
 
-SOURCE = Source(listen, player(parse, REMEDIES))
+SOURCE = Source(listen, player(parse, REMEDIES), selectors=("serial",))

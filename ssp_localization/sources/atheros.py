@@ -119,10 +119,12 @@ def _layout(head: bytes) -> tuple[str, int] | None:
 
 
 def _csi(data: bytes, starts: Ints, shapes: Ints) -> Complexes:
-    """[packet, subcarrier, antenna, stream]"""
+    """[packet, subcarrier, antenna, stream]. In the log, the antenna changes fastest."""
     if (shapes == shapes[0]).all():
+        subcarriers, antennas, streams = shapes[0]
         parts = _ten_bit_pairs(rows_at(data, starts, shapes[0].prod() * 5 // 2))
-        return parts.astype(np.float32).view(np.complex64).reshape(-1, *shapes[0])
+        values = parts.astype(np.float32).view(np.complex64)
+        return values.reshape(-1, subcarriers, streams, antennas).swapaxes(2, 3)
     csi = np.zeros((len(starts), *shapes.max(axis=0)), np.complex64)
     for shape in np.unique(shapes, axis=0):
         alike = (shapes == shape).all(axis=1)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import time
 
 import numpy as np
 
 from ssp_localization.core.arrays import Floats, Ints
 
+EPOCH = time.time() - time.monotonic()  # s since 1970 at which the monotonic clock read 0
 SLACK = 0.1  # s of extra delay that one arrival may add before packets count as held up
 
 

@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.registry import Registry
-
-if TYPE_CHECKING:
-    from ssp_localization.sources.feed import Feed
-    from ssp_localization.sources.packets import Decoder
-    from ssp_localization.sources.settings import SourceSettings
+from ssp_localization.sources.feed import Feed
+from ssp_localization.sources.packets import Decoder
+from ssp_localization.sources.settings import SourceSettings
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,7 @@ class Source:
     kinds: tuple[str, ...] = ("RSSI",)  # of its scans
     check: Callable[[SourceSettings], object] = lambda settings: None  # raises if they are unsafe
     decoder: type[Decoder] | None = None  # of its CSI logs, which `listen` can follow as they grow
+    selectors: tuple[str, ...] = ()  # of the settings `interface` and `serial`, those that it uses
 
 
 SOURCES: Registry[Source] = Registry(

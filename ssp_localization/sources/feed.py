@@ -19,6 +19,7 @@ from ssp_localization.core.scan import Scan
 from ssp_localization.core.wording import counted
 from ssp_localization.sources.freshness import Freshness, NothingHeardError, StaleError, Sweep
 from ssp_localization.sources.packets import Grouper, Packets
+from ssp_localization.sources.problems import ProblemLog
 from ssp_localization.sources.recent import Recent
 from ssp_localization.sources.selection import AddressFilter
 from ssp_localization.sources.settings import SourceSettings
@@ -39,7 +40,8 @@ class Feed:
         settings: SourceSettings,
         on_scan: Callable[[Scan], None],
         tell: Callable[[str], None],
-        on_packets: Callable[[Packets], None] = lambda packets: None,
+        on_packets: Callable[[Packets, str], None] = lambda packets, device: None,
+        carrier: str = "",
     ) -> None:
         self.settings = settings
         self.tell = tell
@@ -47,6 +49,8 @@ class Feed:
         self.scans = 0
         self.packets = 0
         self.access_points: Recent[str, None] = Recent(100_000)
+        self._carrier = carrier
+        self._problems = ProblemLog(tell)
         self._noted: Recent[str, None] = Recent()
         self._on_scan, self._on_packets = on_scan, on_packets
         self._freshness = Freshness(settings)
@@ -58,7 +62,7 @@ class Feed:
 
     def put_sweep(self, sweep: Sweep, remedies: Remedies) -> bool:
         """Pass on what is fresh in the sweep, and tell whether anything was."""
-        device = self.settings.device or sweep.device
+        device = self._name(sweep.device)
         self.note(sweep.note)
         try:
             scan = self._freshness.scan(sweep, time.monotonic())
@@ -79,14 +83,14 @@ class Feed:
         if packets and not fresh:
             self.report(f"CSI arrives over {self._max_age:g} s late; check the link to the card")
         self.packets += len(fresh)
-        self._on_packets(fresh)
+        self._on_packets(fresh, self._name(device))
         for scan in self._grouper.add(fresh, device):
             self._pass_on(scan)
 
     def report(self, problem: str) -> None:
         if problem != self.problem:
             self.problem = problem
-            self.tell(problem)
+            self._problems.add(problem, time.monotonic())
 
     def note(self, text: str) -> None:
         """Tell, only once, of something that does not stop the scans."""
@@ -132,7 +136,16 @@ class Feed:
         self.scans += 1
         self._arrivals.append(time.monotonic())
         self.access_points.update(dict.fromkeys(scan.bssids))
-        self._on_scan(scan.of_device(self.settings.device or scan.device))
+        self._on_scan(scan.of_device(self._name(scan.device)))
+
+    def _name(self, device: str) -> str:
+        """The name in scans of a device that its source calls `RECEIVER@CARRIER` or `NAME`."""
+        if self._carrier:
+            return f"{device.replace('@', '-')}@{self._carrier}"
+        chosen, receiver = self.settings.device, device.rpartition("@")[0]
+        if chosen and receiver:
+            return f"{receiver}@{chosen.rpartition('@')[2]}"
+        return chosen or device
 
     def _admitted(self, packets: Packets, remedy: str) -> Bools:
         """Apply the allow and deny lists to the transmitters, where the log names them."""

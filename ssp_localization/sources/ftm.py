@@ -16,6 +16,8 @@ COMPLETE = re.compile(r"^.*peer measurement complete.*$", re.MULTILINE)
 PEER = re.compile(rf"^[ \t]*Peer ({ADDRESS}): status=([0-9]+)", re.MULTILINE)
 
 _VALUE = re.compile(r"^[ \t]+(RSSI|RTT|DIST)_AVG: (-?[0-9]{1,20})\s*$", re.MULTILINE)
+_REASON = re.compile(r"FTM failed: ([A-Z_]{1,30})")
+_STATUS_NAME = re.compile(r" \(([A-Z_]{1,30})\)")
 _RESPONDER = re.compile(r"^[ \t]+\* FTM Responder", re.MULTILINE)
 _WIDE = re.compile(r"^[ \t]+\* channel width: 1 .*\n[ \t]+\* center freq segment 1: ([0-9]+)", re.M)
 _SECONDARY = re.compile(r"^[ \t]+\* secondary channel offset: (above|below)", re.MULTILINE)
@@ -38,18 +40,28 @@ def request(reading: Reading, block: str) -> str:
 
 
 def results(text: str) -> Sweep:
-    """The output of one `iw dev INTERFACE measurement ftm_request`. Failed peers are left out."""
+    """The output of one `iw dev INTERFACE measurement ftm_request`. The note names failures."""
     _, *parts = PEER.split(text)
-    ranges, levels = defaultdict(list), {}
+    ranges, levels, reasons = defaultdict(list), {}, set()
     for bssid, status, block in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         values = {name: int(number) for name, number in _VALUE.findall(block)}
         if status != "0" or "FTM failed" in block:
+            named = _REASON.search(block) or _STATUS_NAME.match(block)
+            reasons.add(named[1] if named else f"status {status[:3]}")
             continue
         if "DIST" in values:
             ranges[bssid].append(values["DIST"] / 1000)
         elif "RTT" in values:
             ranges[bssid].append(values["RTT"] * METRES_A_PICOSECOND)
-        if "RSSI" in values:  # in half dBm, and printed without its sign
-            levels[bssid] = ((values["RSSI"] + 2**31) % 2**32 - 2**31) / 2
+        if (
+            "RSSI" in values
+        ):  # printed unsigned; Intel's driver gives whole dBm, unlike nl80211's spec
+            levels[bssid] = float((values["RSSI"] + 2**31) % 2**32 - 2**31)
     means = {bssid: fmean(bursts) for bssid, bursts in ranges.items()}
-    return Sweep([Reading(*level) for level in levels.items()], "iw", ranges=means)
+    readings = [Reading(*level) for level in levels.items()]
+    return Sweep(readings, "iw", ranges=means, note=_failure(sorted(reasons)))
+
+
+def _failure(reasons: list[str]) -> str:
+    remedy = "the access point must be in reach and have its FTM responder turned on"
+    return f"ranging failed with {' and '.join(reasons)}; {remedy}" if reasons else ""

@@ -5,10 +5,7 @@ from __future__ import annotations
 import asyncio
 import hmac
 import logging
-import os
-import re
 import time
-from pathlib import Path
 from typing import Any
 
 from aiohttp import web
@@ -20,6 +17,7 @@ from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.phones import LOCATION_OFF, Phones, documents
 from ssp_localization.sources.saved import player
 from ssp_localization.sources.settings import SourceSettings
+from ssp_localization.sources.token import read_token
 
 THROTTLED = (
     "if Android is throttling scans, turn off Wi-Fi scan throttling in the developer options"
@@ -31,7 +29,6 @@ MAX_BODY = 1 << 20  # bytes
 MAX_CONNECTIONS = 64
 PATIENCE = 10.0  # s for a body to arrive
 SILENCE = 60.0  # s; the FIND3 app pauses for 30 s in each minute, and then has to sweep
-TOKEN_VARIABLE = "SSP_TOKEN"
 
 _WAITING = "no sweep since the previous post; Termux never starts one, so keep Android scanning"
 
@@ -167,23 +164,7 @@ def _reply(status: int, message: str) -> web.Response:
 
 
 def _token(settings: SourceSettings) -> str:
-    """Never a setting itself, since every node can read a ROS parameter."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    if settings.token_file:
-        try:
-            token = Path(settings.token_file).expanduser().read_text("utf-8-sig", "replace").strip()
-        except OSError as error:
-            raise SspError(f"cannot read token_file: {error.strerror}") from error
-    if settings.exposed and not token:
-        raise SspError(
-            f"anyone who reaches {settings.address} could send scans; make a token with "
-            f"`openssl rand -hex 8`, and put it in token_file or in ${TOKEN_VARIABLE}"
-        )
-    # The FIND3 app turns every "http" of its server address into "ws".
-    sound = re.fullmatch(r"[\w-]{8,}", token, re.ASCII) and "http" not in token.lower()
-    if (token or settings.token_file) and not sound:
-        raise SspError("the token must be 8 or more letters, digits or dashes, without 'http'")
-    return token
+    return read_token(settings.address, settings.token_file, "send scans")
 
 
 SOURCE = Source(listen, player(parse, REMEDIES), check=_token)

@@ -62,7 +62,8 @@ def parse(text: str) -> list[Sweep]:
     if not ftm.PEER.search(text):
         return [_scan(text)[0]]
     if _BLOCK.search(text):
-        return [_scan(text)[0]._replace(ranges=ftm.results(text).ranges)]
+        measured = ftm.results(text)
+        return [_scan(text)[0]._replace(ranges=measured.ranges, note=measured.note)]
     return [ftm.results(part) for part in ftm.COMPLETE.split(text) if ftm.PEER.search(part)]
 
 
@@ -98,10 +99,12 @@ async def _ranges(requests: str, interface: str, feed: Feed) -> dict[str, float]
         file.flush()
         command = "dev", interface, "measurement", "ftm_request", file.name
         try:
-            return dict(ftm.results(await _FTM.run(*command, timeout=feed.settings.timeout)).ranges)
+            measured = ftm.results(await _FTM.run(*command, timeout=feed.settings.timeout))
         except SspError as error:
             feed.note(f"no ranges: {error}")
             return {}
+    feed.note(measured.note)
+    return dict(measured.ranges)
 
 
 def _scan(text: str) -> tuple[Sweep, dict[str, str]]:
@@ -134,4 +137,4 @@ def _number(pattern: re.Pattern[str], block: str) -> float:
     return float(found[1]) if found else math.nan
 
 
-SOURCE = Source(listen, player(parse, REMEDIES))
+SOURCE = Source(listen, player(parse, REMEDIES), selectors=("interface",))

@@ -127,4 +127,4 @@ def _numbers(fields: list[str]) -> list[int]:
     return [int(field) for field in fields if re.fullmatch("[0-9]{1,3}", field)]
 
 
-SOURCE = Source(listen, player(parse, REMEDIES))
+SOURCE = Source(listen, player(parse, REMEDIES), selectors=("interface",))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import codecs
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ssp_localization.core.errors import SspError
 from ssp_localization.sources.feed import Feed, Remedies
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.programs import MAX_OUTPUT
+
+_UTF_16 = "it is UTF-16, as PowerShell writes it; save it as UTF-8"
 
 
 def player(
@@ -37,8 +40,15 @@ def read_sweeps(path: Path, parse: Callable[[str], list[Sweep]]) -> list[Sweep]:
     except OSError as error:
         raise SspError(f"{path}: {error.strerror}") from error
     except SspError as error:
-        raise SspError(f"{path}: {error}") from error
+        raise SspError(f"{path}: {_UTF_16 if _is_utf_16(path) else error}") from error
     return sweeps
+
+
+def _is_utf_16(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open("rb") as file:
+        return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _refuse_run_together(sweep: Sweep) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.settings import Settings, setting
-from ssp_localization.sources.contract import SOURCES
 from ssp_localization.sources.selection import AddressFilter, parse_channels
+from ssp_localization.sources.token import is_exposed
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
@@ -55,6 +55,14 @@ class SourceSettings(Settings):
     netlink_group: int = setting(26, "csitool: 25 on old kernels.", minimum=1, maximum=255)
     packets: int = setting(10, "CSI packets a scan (the paper's H).", minimum=1, maximum=1000)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        AddressFilter(self.allow, self.deny)
+        parse_channels(self.channels)
+        self.peer_networks()
+        if not re.fullmatch(r"(\w[\w.-]*)?", self.interface):
+            raise SspError(f"{self.interface!r} is no interface's name; `iw dev` lists them")
+
     @property
     def path(self) -> Path:
         return Path(self.file).expanduser()
@@ -74,25 +82,7 @@ class SourceSettings(Settings):
         peer = ipaddress.ip_address(address)
         return not self.peers or any(peer in network for network in self.peer_networks())
 
-    def check(self, source: str) -> None:
-        """Raise unless `source` can run safely with these settings."""
-        chosen = SOURCES.named(source)
-        AddressFilter(self.allow, self.deny)
-        parse_channels(self.channels)
-        self.peer_networks()
-        if self.follow and not (chosen.decoder and self.file):
-            raise SspError("follow needs a file, and a source that logs, such as csitool")
-        if not re.fullmatch(r"(\w[\w.-]*)?", self.interface):
-            raise SspError(f"{self.interface!r} is no interface's name; `iw dev` lists them")
-        if not self.file:
-            chosen.check(self)
-
     @property
     def exposed(self) -> bool:
         """Whether other computers can reach the address."""
-        try:
-            return (
-                self.address != "localhost" and not ipaddress.ip_address(self.address).is_loopback
-            )
-        except ValueError as error:
-            raise SspError(f"address: {error}; write one such as 127.0.0.1") from error
+        return is_exposed(self.address)

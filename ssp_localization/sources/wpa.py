@@ -138,4 +138,4 @@ def _entries(text: str) -> list[tuple[int, Reading]]:
     return entries
 
 
-SOURCE = Source(listen, player(parse, REMEDIES))
+SOURCE = Source(listen, player(parse, REMEDIES), selectors=("interface",))

@@ -55,7 +55,16 @@ def test_csi_is_a_line_a_packet_with_all_its_streams(scan, data):
     code, lines, errors = scan("csitool", "--file", data / "csi/captures/cut-mid-record.dat")
     shapes = [np.shape(line["amplitude"]) for line in lines]
     assert (code, lines[0]["stamp"]) == (0, 0)
-    assert list(lines[0]) == ["stamp", "rssi", "amplitude", "phase", "transmitter"]
+    assert list(lines[0]) == [
+        "stamp",
+        "rssi",
+        "amplitude",
+        "phase",
+        "transmitter",
+        "device",
+        "scaled",
+        "carriers",
+    ]
     assert (shapes.count((30, 3, 2)), shapes.count((30, 3, 1))) == (669, 9)
     assert "cut off mid-record" in errors
 
@@ -73,7 +82,7 @@ def test_real_captures_of_other_radios(scan, data, source, name, count, shape, s
     code, lines, errors = scan(source, "--file", data / "csi/captures" / name)
     csi = np.array([line["amplitude"] * np.exp(1j * np.array(line["phase"])) for line in lines])
     assert (code, csi.shape, "cut off" in errors) == (0, (count, *shape), name == "atheros.dat")
-    assert csi[0].ravel()[start : start + 2] == pytest.approx(values, abs=1e-3)
+    assert csi[0, ..., 0].ravel()[start : start + 2] == pytest.approx(values, abs=1e-3)
     assert np.diff([line["stamp"] for line in lines]).min() > 0
 
 
@@ -121,3 +130,10 @@ def test_a_live_check_gives_the_rate_and_a_missing_program_ends_it(scan, tmp_pat
     code, lines, errors = scan("iw", "--count", 2, "--interval", 0)
     assert (code, len(lines)) == (0, 2)
     assert "scans a minute, 1 access point heard" in errors
+
+
+@pytest.mark.parametrize("source", ["adb", "esp32", "http", "iw", "nmcli", "wpa"])
+def test_utf_16_is_refused_as_such(scan, tmp_path, source):
+    (tmp_path / "saved").write_text(f"CSI_DATA,1,{A},-50\r\n", encoding="utf-16")
+    code, _, errors = scan(source, "--file", tmp_path / "saved")
+    assert (code, "UTF-16" in errors) == (1, True)

@@ -129,7 +129,7 @@ def test_scans_are_stamped_on_simulated_time(ros, on_path):
 def test_phones_feed_a_subscriber(ros, monkeypatch):
     monkeypatch.setenv("SSP_TOKEN", "swordfish")
     port, scans = free_port(), ros.collect(RssiScan, "wifi/scan")
-    ready(ros, ros.start("bridge", source="http", port=port, token=""), "/wifi/scan")
+    ready(ros, ros.start("bridge", source="http", port=port), "/wifi/scan")
     find3 = {"f": "lab", "d": "pixel", "l": "", "t": 1, "s": {"wifi": {BSSID: -40}}}
 
     async def phones():
@@ -219,7 +219,7 @@ def test_csi_goes_through_the_survey_node_into_its_file(ros, log, tmp_path):
     [
         ({"source": "iw", "channels": "99999x"}, "channels"),
         ({"file": "absent.txt"}, "absent.txt"),
-        ({"source": "http", "token": "swordfish"}, "set token_file"),
+        ({"source": "http", "token": "swordfish"}, "token_file"),
     ],
 )
 def test_bad_parameters_end_the_node_with_one_line(ros, parameters, cause):

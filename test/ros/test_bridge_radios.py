@@ -94,17 +94,18 @@ def test_nexmon_over_udp_goes_on_after_garbage(ros):
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         address = probe.getsockname()
-    frames, full = ros.collect(CsiFrame, "wifi/csi"), ros.collect(CsiLinks, "wifi/csi/full")
-    start(ros, "/wifi/csi", "listening", source="nexmon", port=address[1], packets=3)
+    full = ros.collect(CsiLinks, "wifi/csi/full")
+    start(ros, "/wifi/csi/full", "listening", source="nexmon", port=address[1], packets=3)
     with socket.socket(type=socket.SOCK_DGRAM) as firmware:
         for sequence, antenna in np.ndindex(3, 2):
             fields = 0x1111, -50, bytes.fromhex("00005e00530a"), sequence, antenna, 0x1006, 0x65
             datagram = struct.pack("<Hbx6s4H128h", *fields, *[3 + 3 * antenna, 0] * 64)
             for data in (datagram[: 50 * sequence], bytes(300), datagram):
                 firmware.sendto(data, address)
-    ros.wait(lambda: frames and full)
-    assert (links(full[0]), full[0].header) == ([(A, 3, 52)], frames[0].header)
-    assert np.divide(frames[0].amplitude[1::2], frames[0].amplitude[::2]) == pytest.approx(2)
+    first = ros.wait(lambda: full)[0]
+    assert links(first) == [(A, 3, 52)]
+    amplitude = first.links[0].amplitude
+    assert np.divide(amplitude[1::2], amplitude[::2]) == pytest.approx(2)
 
 
 def test_a_growing_atheros_log(ros, tmp_path):
@@ -133,12 +134,13 @@ def test_a_growing_atheros_log(ros, tmp_path):
     ],
     ids=["wpa", "iw with ranges"],
 )
-def test_a_program_feeds_both_topics(ros, tmp_path, monkeypatch, source, program, printed, ranges):
+def test_ranges_choose_the_topic(ros, tmp_path, monkeypatch, source, program, printed, ranges):
     (tmp_path / program).write_text(f'#!/bin/sh\necho "{printed}"\n')
     (tmp_path / program).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     scans, full = ros.collect(RssiScan, "wifi/scan"), ros.collect(RangedScan, "wifi/scan/full")
     ros.start("bridge", source=source, ranges=True)
-    ros.wait(lambda: scans and full)
-    assert scans[0].readings[0].rssi == full[0].readings[0].rssi == -70
-    assert [each.bssid for each in full[0].ranges] == ranges
+    first = ros.wait(lambda: full if ranges else scans)[0]
+    assert first.readings[0].rssi == -70
+    assert [each.bssid for each in getattr(first, "ranges", [])] == ranges
+    assert ranges or not full

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from ssp_localization.sources.feed import Feed
+from ssp_localization.sources.receivers import receivers
 from ssp_localization.sources.runner import keep_listening
 from ssp_localization.sources.settings import SourceSettings
 
@@ -22,15 +23,17 @@ class Listener:
     """`async with` runs a source; its scans, packets and messages gather here."""
 
     def __init__(self, source, **settings):
-        self.source, self.scans, self.stamps, self.told = source, [], [], []
-        settings = SourceSettings(**settings)
-        settings.check(source)
+        self.scans, self.stamps, self.told = [], [], []
+        (self.receiver,) = receivers(source, SourceSettings(**settings))
         self.feed = Feed(
-            settings, self.scans.append, self.told.append, lambda p: self.stamps.extend(p.stamps)
+            self.receiver.settings,
+            self.scans.append,
+            self.told.append,
+            lambda p, _: self.stamps.extend(p.stamps),
         )
 
     async def __aenter__(self):
-        self._task = asyncio.create_task(keep_listening(self.source, self.feed))
+        self._task = asyncio.create_task(keep_listening(self.receiver, self.feed))
         return self
 
     async def __aexit__(self, *_):

@@ -5,6 +5,7 @@ import pytest
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.scan import Reading
 from ssp_localization.sources.freshness import Freshness, StaleError, Sweep
+from ssp_localization.sources.receivers import receivers
 from ssp_localization.sources.settings import SourceSettings
 
 A, B, C = "00:00:5e:00:53:0a", "00:00:5e:00:53:0b", "02:00:00:00:00:0c"
@@ -82,17 +83,22 @@ def test_a_selection_that_leaves_nothing_says_so():
         ("csitool", {"peers": ("laptop",)}, "peers"),
         ("csitool", {"follow": True}, "file"),
         ("iw", {"interface": "--help"}, "interface"),
+        ("iw,iw", {}, "listed twice"),
+        ("iw,wpa", {"file": "saved"}, "one source"),
+        ("iw,http", {"address": "0.0.0.0"}, "token_file"),
+        ("http:wlan0", {}, "no choice of device"),
+        ("iw:--help", {}, "interface"),
         ("iw", {"channels": "1,20"}, "'20'"),
         ("iw", {"allow": ("office",)}, "no BSSID"),
     ],
 )
 def test_unsafe_or_mistaken_settings_are_refused(source, settings, cause):
     with pytest.raises(SspError, match=cause):
-        SourceSettings(**settings).check(source)
+        receivers(source, SourceSettings(**settings))
 
 
 @pytest.mark.parametrize("token", ["", "short", "my-HTTP-secret"])
 def test_a_weak_token_is_refused(token, tmp_path):
     (tmp_path / "token").write_text(token)
     with pytest.raises(SspError, match=r"8 or more .* without 'http'"):
-        SourceSettings(token_file=str(tmp_path / "token")).check("http")
+        receivers("http", SourceSettings(token_file=str(tmp_path / "token")))

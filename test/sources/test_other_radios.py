@@ -1,7 +1,9 @@
 """The decoders of the Atheros, ESP32 and Nexmon logs, against slow encoders and csiread."""
 
+import asyncio
 import contextlib
 import itertools
+import socket
 import struct
 
 import numpy as np
@@ -30,7 +32,9 @@ def random_csi(seed, *shape, top=512):
 
 
 def atheros(csi, microseconds=0, sender=A, order="<"):
-    numbers = [int(part) & 1023 for value in csi.ravel() for part in (value.imag, value.real)]
+    subcarriers, antennas, streams = csi.shape
+    values = [csi[k, rx, tx] for k, tx, rx in np.ndindex(subcarriers, streams, antennas)]
+    numbers = [int(part) & 1023 for value in values for part in (value.imag, value.real)]
     packed = sum(n << 10 * i for i, n in enumerate(numbers)).to_bytes(
         len(numbers) * 5 // 4, "little"
     )
@@ -179,6 +183,31 @@ def test_the_antennas_of_a_bcm4366c0_keep_their_ratio():
     assert csi[0].ravel().tolist() == [-1024 + 512j, -256 + 128j]
 
 
+def test_status_words_do_not_drown_a_bcm4366c0s_values(tmp_path):
+    words = [700 << 18 | -20 & 63] * 64
+    words[28:31] = [2047 << 18 | 31] * 3
+    (tmp_path / "log").write_bytes(
+        pcap([datagram(np.ones(64))[:16] + struct.pack("<H64I", 0x6A, *words)])
+    )
+    (scan,) = read_csi_scans(tmp_path / "log", 1)
+    assert scan.amplitude.ravel() == pytest.approx([10**2.1] * 52, rel=1e-4)
+
+
+@pytest.mark.parametrize("dialect", [24, 25])
+@pytest.mark.parametrize("secondary", [b"1", b"2"])
+def test_an_esp32s_secondary_channel_leaves_the_fingerprint_alone(dialect, secondary, tmp_path):
+    def line(subcarriers):
+        values = np.array([(40 + k) * (0 < abs(k) <= 26) for k in subcarriers], complex)
+        values[:2] = 99  # the invalid first word
+        return esp32(values, dialect=dialect).split(b",")
+
+    plain, wide = line([*range(32), *range(-32, 0)]), line(range(-32, 32))
+    wide[17] = secondary
+    (tmp_path / "log").write_bytes(b",".join(plain) + b",".join(wide))
+    first, second = read_csi_scans(tmp_path / "log", 1)
+    np.testing.assert_array_equal(first.amplitude, second.amplitude)
+
+
 def test_an_esp32s_frames_of_any_length_share_a_fingerprint(tmp_path):
     (tmp_path / "log").write_bytes(esp32(random_csi(0, 64)) + esp32(random_csi(0, 192)))
     (scan,) = read_csi_scans(tmp_path / "log", 2)
@@ -212,6 +241,8 @@ def test_real_captures_match_csiread(data, name):
         oracle = csiread.Nexmon(str(path), path.stem.partition("-")[2], 80, if_report=False)
     oracle.read()
     found = np.concatenate([packets.csi for packets in read_packets(path)])
+    if name == "atheros.dat":  # csiread lets the stream change fastest, unlike the tool itself
+        found = found.swapaxes(2, 3).reshape(oracle.csi.shape)
     np.testing.assert_array_equal(found.squeeze(), oracle.csi)
 
 
@@ -229,3 +260,19 @@ def test_a_table_of_logs_is_located_by_the_transmitter_that_tells_its_places_apa
     assert model.keys == ((A, 56, 1), (B, 114, 2))
     found = [model.log_likelihood(scan).argmax() for scan in survey.scans]
     assert found == survey.positions[:, 0].tolist()
+
+
+def test_a_flood_of_mixed_bad_datagrams_does_not_flood_the_log(listener, port):
+    async def flood():
+        async with listener("nexmon", port=port, packets=1) as nexmon:
+            await nexmon.hears("listening")
+            with socket.socket(type=socket.SOCK_DGRAM) as firmware:
+                for number in range(200):
+                    whole = datagram(np.ones(64), sequence=number)
+                    for data in (whole[: 20 + number], bytes(99), whole):
+                        firmware.sendto(data, ("127.0.0.1", port))
+                    await asyncio.sleep(0.001)
+            await nexmon.until(lambda: len(nexmon.scans) == 200)
+        return nexmon.told
+
+    assert 3 <= len(asyncio.run(flood())) <= 11

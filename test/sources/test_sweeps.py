@@ -26,7 +26,7 @@ AT = (
 FTM = f"""Peer measurements (cookie 4):
   Peer {A}: status=0 (SUCCESS) @81000000
     FTM
-      RSSI_AVG: 4294967176
+      RSSI_AVG: 4294967236
       RTT_AVG: 1
       DIST_AVG: -250
   Peer {B}: status=0 (SUCCESS) @81000000
@@ -73,6 +73,12 @@ def test_ftm_results_by_hand():
     first, second = iw.parse(FTM + FTM)
     assert first.ranges == second.ranges == pytest.approx({A: -0.25, B: 14.9896}, abs=1e-4)
     assert [reading[:2] for reading in first.readings] == [(A, -60)]
+
+
+def test_failed_ranging_names_its_reason():
+    (sweep,) = iw.parse(FTM[FTM.index(f"  Peer {C}") :].replace("NO_RESPONSE", "REJECTED"))
+    assert (sweep.readings, sweep.ranges) == ([], {})
+    assert "ranging failed with REJECTED" in sweep.note
 
 
 @pytest.mark.parametrize(("parse", "text"), [(wpa.parse, WPA), (at.parse, AT), (iw.parse, FTM)])

@@ -14,8 +14,8 @@ from ssp_localization.ros.convert import frame_name
 from ssp_localization.ros.diagnostics import ERROR, OK, WARN, Health
 from ssp_localization.ros.node import SspNode, run
 from ssp_localization.ros.scans import ScanPublisher
-from ssp_localization.sources.contract import SOURCES
 from ssp_localization.sources.feed import Feed
+from ssp_localization.sources.receivers import Receiver, receivers
 from ssp_localization.sources.recent import Recent
 from ssp_localization.sources.runner import keep_listening, stop
 
@@ -24,18 +24,18 @@ NO_CLOCK = "use_sim_time is set but nothing publishes /clock, so scans cannot be
 
 
 class Bridge(SspNode[BridgeParameters]):
-    """The source runs and publishes on a thread of its own, so it never holds up the executor."""
+    """The sources run and publish on a thread of their own, so they never hold up the executor."""
 
     def __init__(self) -> None:
         super().__init__("bridge", BridgeParameters)
-        self._source = SOURCES.named(self.settings.source)
-        self._by_kind = {kind: ScanPublisher(self, kind) for kind in self._source.kinds}
-        self._feed = Feed(self.settings, self._publish, self._log)
+        chosen = receivers(self.settings.source, self.settings)
+        kinds = dict.fromkeys(kind for receiver in chosen for kind in receiver.source.kinds)
+        self._by_kind = {kind: ScanPublisher(self, kind) for kind in kinds}
+        self._feeds = [(receiver, self._feed(receiver)) for receiver in chosen]
         self._latest: Recent[str, float] = Recent()  # each device's stamp
-        self._state = "waiting for the first scan"
+        self._playback = ""  # what the file is waiting for, or that it has ended
         self._failure: Exception | None = None
         self._closing = threading.Event()
-        self.diagnose("source", self._health)
         self._thread = threading.Thread(target=lambda: asyncio.run(self._until_closed()))
         self._thread.start()
 
@@ -48,33 +48,45 @@ class Bridge(SspNode[BridgeParameters]):
         if self._failure:
             raise self._failure
 
+    def _feed(self, receiver: Receiver) -> Feed:
+        def log(text: str) -> None:
+            if text == feed.problem:
+                self.get_logger().warning(text)
+            else:
+                self.get_logger().info(text)
+
+        feed = Feed(receiver.settings, self._publish, log, carrier=receiver.carrier)
+        name = f"source {receiver.name}" if receiver.carrier else "source"
+        self.diagnose(name, lambda: self._health(receiver, feed))
+        return feed
+
     async def _until_closed(self) -> None:
-        work = asyncio.create_task(self._run_source())
-        while not self._closing.is_set() and not work.done():
-            await asyncio.wait([work], timeout=0.1)
+        work = [asyncio.create_task(self._run_source(*pair)) for pair in self._feeds]
+        while not self._closing.is_set() and not all(task.done() for task in work):
+            await asyncio.wait(work, timeout=0.1)
         await stop(work)
 
-    async def _run_source(self) -> None:
-        settings = self.settings
+    async def _run_source(self, receiver: Receiver, feed: Feed) -> None:
         try:
-            if settings.replays:
-                await self._play()
+            if self.settings.replays:
+                await self._play(receiver, feed)
             else:
-                await keep_listening(settings.source, self._feed)
+                await keep_listening(receiver, feed)
         except Exception as error:
             self._failure, self.finished = error, True
 
-    async def _play(self) -> None:
+    async def _play(self, receiver: Receiver, feed: Feed) -> None:
         """A file is played once, so not before someone listens."""
         with self.settings.path.open("rb"):  # fail now if it is missing
             topics = " or ".join(each.topic for each in self._by_kind.values())
-            self._state = f"waiting for a subscriber to {topics}"
+            self._playback = f"waiting for a subscriber to {topics}"
         while not (any(each.has_subscribers for each in self._by_kind.values()) and self.now()):
             await asyncio.sleep(0.05)
         await asyncio.sleep(DISCOVERY)
-        await self._source.play(self._feed, self.settings.speed)
-        self._state = f"played {self.settings.file} to its end: {self._feed.summary()}"
-        self._log(self._state)
+        self._playback = ""
+        await receiver.source.play(feed, self.settings.speed)
+        self._playback = f"played {self.settings.file} to its end: {feed.summary()}"
+        feed.tell(self._playback)
 
     def _publish(self, scan: Scan) -> None:
         if not (now := self.now()):
@@ -84,18 +96,10 @@ class Bridge(SspNode[BridgeParameters]):
         self._latest[scan.device] = stamp
         frame = frame_name(self.settings.frame_id)
         self._by_kind[scan.kind].publish(replace(scan, stamp=stamp), frame)
-        self._state = ""
 
-    def _log(self, text: str) -> None:
-        if text == self._feed.problem:
-            self.get_logger().warning(text)
-        else:
-            self.get_logger().info(text)
-
-    def _health(self) -> Health:
-        feed = self._feed
+    def _health(self, receiver: Receiver, feed: Feed) -> Health:
         values = {
-            "source": self.settings.source,
+            "source": receiver.name,
             "scans": feed.scans,
             "scans a minute": feed.scans_a_minute(),
             "access points": len(feed.access_points),
@@ -104,7 +108,9 @@ class Bridge(SspNode[BridgeParameters]):
         problem = feed.problem if self.now() else NO_CLOCK
         if problem:
             return Health(WARN if feed.scans_a_minute() else ERROR, problem, values)
-        return Health(OK if feed.scans else WARN, self._state or feed.summary(), values)
+        if not feed.scans:
+            return Health(WARN, self._playback or "waiting for the first scan", values)
+        return Health(OK, self._playback or feed.summary(), values)
 
 
 def main() -> int:

@@ -15,7 +15,7 @@ from ssp_localization.core.arrays import Ints
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.scan import ADDRESS, normalize_bssid
 from ssp_localization.sources.clocks import CardClock
-from ssp_localization.sources.packets import Decoder, Packets
+from ssp_localization.sources.packets import Complexes, Decoder, Packets
 
 MARK = b"CSI_DATA,"
 AS_PRINTED = "keep the lines as the board printed them, not as a spreadsheet saves them"
@@ -29,17 +29,21 @@ class _Dialect(NamedTuple):
     counter: int  # µs
     size: int  # the most numbers that the line may hold
     values: int | None  # in the legacy training field, which comes first and is in every frame
+    secondary: (
+        int | None
+    )  # the secondary channel, on chips whose order of subcarriers depends on it
 
 
 _DIALECTS = {  # by the count of those fields
-    23: _Dialect(17, 21, 64),  # esp-csi
-    13: _Dialect(8, 11, None),  # esp-csi on the C5, C6 and C61, which give one training field
-    24: _Dialect(17, 23, 64),  # ESP32-CSI-Tool
+    23: _Dialect(17, 21, 64, 16),  # esp-csi
+    13: _Dialect(8, 11, None, None),  # esp-csi on the C5, C6 and C61, with one training field
+    24: _Dialect(17, 23, 64, 16),  # ESP32-CSI-Tool
 }
 _INVALID = 2  # leading values that the hardware may overwrite
 _DIGITS = 5  # at most, in a number
 
-_Line = tuple[_Dialect, str, int, int, int, bytes]  # transmitter, level, counter, size, numbers
+# After the dialect: transmitter, level, counter, size, whether the subcarriers ascend, numbers.
+_Line = tuple[_Dialect, str, int, int, int, bool, bytes]
 
 
 class LineDecoder(Decoder):
@@ -74,8 +78,9 @@ class LineDecoder(Decoder):
     def _packets(self, dialect: _Dialect, lines: list[_Line]) -> Packets | None:
         _, *columns, texts = zip(*lines, strict=True)
         numbers, counts = _numbers(texts)
-        transmitters, rssi, counters, sizes = map(np.array, columns)
+        transmitters, rssi, counters, sizes, ascending = map(np.array, columns)
         whole = (counts > 0) & (counts % 2 == 0) & (counts <= sizes)
+        whole &= ~ascending | (counts >= 2 * (dialect.values or 0))
         if not whole.any():
             return None
         pairs = (numbers if whole.all() else numbers[whole.repeat(counts)]).reshape(-1, 2)
@@ -84,9 +89,17 @@ class LineDecoder(Decoder):
         csi = np.zeros((len(shapes), shapes[:, 0].max()), np.complex64)
         held = np.arange(csi.shape[1]) < shapes[:, :1]
         csi.imag[held], csi.real[held] = pairs.T
+        if (rows := ascending[whole]).any():
+            csi[rows, : dialect.values] = _from_centre(csi[rows, : dialect.values])
         stamps, levels = self._clock.seconds(counters[whole]), rssi[whole].astype(float)
         carriers = slice(_INVALID, dialect.values)
         return Packets(stamps, levels, csi[..., None, None], shapes, transmitters[whole], carriers)
+
+
+def _from_centre(ascending: Complexes) -> Complexes:
+    """Subcarriers -32 to 31 in the order of a board without a secondary channel: 0 to 31 first."""
+    ascending[:, :_INVALID] = 0  # they become guard subcarriers, inside the fingerprint
+    return np.fft.ifftshift(ascending, axes=1)
 
 
 def _parsed(piece: bytes) -> _Line | None:
@@ -100,10 +113,11 @@ def _parsed(piece: bytes) -> _Line | None:
     try:
         rssi, size = int(fields[2]), int(fields[dialect.size])
         counter, transmitter = int(fields[dialect.counter]) % 2**32, _address(fields[1])
+        ascending = dialect.secondary is not None and int(fields[dialect.secondary]) != 0
     except ValueError:
         return None
     sound = transmitter and -128 <= rssi < 128 and 0 < size <= MAX_NUMBERS
-    return (dialect, transmitter, rssi, counter, size, numbers) if sound else None
+    return (dialect, transmitter, rssi, counter, size, ascending, numbers) if sound else None
 
 
 @lru_cache(maxsize=1024)

@@ -152,4 +152,4 @@ def _only_board() -> str:
     return boards[0]
 
 
-SOURCE = Source(listen, play, ("RSSI", "CSI"), decoder=LineDecoder)
+SOURCE = Source(listen, play, ("RSSI", "CSI"), decoder=LineDecoder, selectors=("serial",))

@@ -117,7 +117,10 @@ def _packets(rows: Ints, stamps: Floats, firsts: Ints) -> Packets:
     payload = rows[:, HEADER.itemsize : HEADER.itemsize + 4 * width]
     frame, starts = np.cumsum(firsts) - 1, np.flatnonzero(firsts)
     is_integer = header["chip"][0] in _INTEGER_CHIPS
-    values = _integers(payload) if is_integer else _floats(payload, frame, starts)
+    # Frames differ in width, but each fills the primary 20 MHz. The rest may be noise or junk.
+    primary = 64 * (chanspec >> 8 & 7) + 32 - width // 2
+    carriers = (primary + _LEGACY) % width
+    values = _integers(payload) if is_integer else _floats(payload, frame, starts, carriers)
     # Numbered among the antennas and streams that the firmware was told to report.
     antenna, stream = (_ranks(place, frame, starts) for place in _places(header))
     counts = [np.maximum.reduceat(rank, starts) + 1 for rank in (antenna, stream)]
@@ -129,9 +132,6 @@ def _packets(rows: Ints, stamps: Floats, firsts: Ints) -> Packets:
         csi[frame, :, antenna, stream] = values
     header = header[starts]
     rssi = np.where(header["rssi"] < 0, header["rssi"], np.nan)
-    # Frames differ in width, but each fills the primary 20 MHz. The rest may be noise or junk.
-    primary = 64 * (chanspec >> 8 & 7) + 32 - width // 2
-    carriers = (primary + _LEGACY) % width
     return Packets(stamps[starts], rssi, csi, shapes, addresses(header["transmitter"]), carriers)
 
 
@@ -145,8 +145,11 @@ def _integers(payload: Ints) -> Complexes:
     return payload.copy().view("<i2").astype(np.float32).view(np.complex64)
 
 
-def _floats(payload: Ints, frame: Ints, starts: Ints) -> Complexes:
-    """Two signs and 11-bit magnitudes with one exponent, scaled alike throughout a frame."""
+def _floats(payload: Ints, frame: Ints, starts: Ints, carriers: Ints) -> Complexes:
+    """Two signs and 11-bit magnitudes with one exponent, scaled alike throughout a frame.
+
+    Only the `carriers` in use set the scale, since others may hold status words that dwarf them.
+    """
     words = payload.copy().view("<i4")
     scale = ((words << 26 >> 26) + 127) << 23  # the bits of the float 2 ** exponent
     parts = np.empty((*words.shape, 2), np.float32)
@@ -155,7 +158,7 @@ def _floats(payload: Ints, frame: Ints, starts: Ints) -> Complexes:
         magnitude = ((words >> shift) & 0x7FF).astype(np.float32)
         np.multiply(magnitude, (sign | scale).view(np.float32), out=parts[..., part])
     flat = parts.reshape(len(words), -1)
-    peaks = np.maximum(flat.max(axis=1), -flat.min(axis=1))
+    peaks = abs(parts[:, carriers]).max(axis=(1, 2))
     _, top = np.frexp(np.maximum.reduceat(peaks, starts)[frame])
     flat *= np.ldexp(np.float32(1), _TOP_BIT + 1 - top)[:, None]
     return np.trunc(flat, out=flat).view(np.complex64)
