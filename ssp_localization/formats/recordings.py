@@ -8,6 +8,7 @@ from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR, is_odometry_frame
 from ssp_localization.core.recording import Recording
 from ssp_localization.formats.association import check_matches
+from ssp_localization.formats.atomic import head
 from ssp_localization.formats.bag import NoScansError, is_bag, read_bag
 from ssp_localization.formats.map_file import is_map
 from ssp_localization.formats.matching import runs_overlap
@@ -16,6 +17,9 @@ from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.formats.survey_file import is_survey, read_survey
 from ssp_localization.formats.table import write_table
 from ssp_localization.formats.tum import is_tum, read_tum, write_tum
+from ssp_localization.sources.capture import is_capture
+
+_CAPTURES = (".pcap", ".pcapng", ".cap")
 
 
 def read_recording(
@@ -85,6 +89,10 @@ def _read(path: Path, settings: ReadSettings, truth: bool) -> Recording:
         return read_bag(path, settings, truth=truth and not settings.truth_file)
     if path.is_file() and is_map(path):
         raise SspError(f"{path} is a radio map, not scans; give a survey, a table or a bag here")
+    if path.is_file() and (path.suffix.lower() in _CAPTURES or is_capture(head(path))):
+        from ssp_localization.formats.captures import read_capture  # dpkt may be missing
+
+        return read_capture(path)
     if path.is_file() and is_scan_lines(path):
         return read_scan_lines(path)
     from ssp_localization.formats.table.reader import read_table  # pandas is slow to import

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ssp_localization.core.errors import SspError
 from ssp_localization.core.registry import Registry
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.packets import Decoder
@@ -21,36 +19,22 @@ class Source:
     # reported and it is called again.
     listen: Callable[[Feed], Awaitable[None]]
     # Likewise for the settings' finished file, once: at a multiple of real time, or at 0 as fast
-    # as possible. None is as fast too, but leaves packets their own stamps.
+    # as possible. None is as fast too, but keeps the file's own stamps.
     play: Callable[[Feed, float | None], Awaitable[None]]
     kinds: tuple[str, ...] = ("RSSI",)  # of its scans
     check: Callable[[SourceSettings], object] = lambda settings: None  # raises if they are unsafe
     decoder: type[Decoder] | None = None  # of its CSI logs, which `listen` can follow as they grow
     selectors: tuple[str, ...] = ()  # of the settings `interface` and `serial`, those that it uses
+    dated: bool = False  # whether its files say when each scan was measured
 
+
+_MODULES = ("adb", "atheros", "ble", "http", "iw", "nmcli", "wpa")
+_PACKAGES = ("csitool", "esp32", "monitor", "nexmon")
 
 SOURCES: Registry[Source] = Registry(
     "source",
     {
-        **{
-            n: f"{__package__}.{n}:SOURCE" for n in ("adb", "atheros", "http", "iw", "nmcli", "wpa")
-        },
-        **{n: f"{__package__}.{n}.source:SOURCE" for n in ("csitool", "esp32", "nexmon")},
+        **{name: f"{__package__}.{name}:SOURCE" for name in _MODULES},
+        **{name: f"{__package__}.{name}.source:SOURCE" for name in _PACKAGES},
     },
 )
-
-
-class SetupError(SspError):
-    """A failure that lasts until someone changes this computer's set-up."""
-
-
-@contextmanager
-def binding(address: str, port: int) -> Iterator[None]:
-    """Explain a failure to open the port."""
-    try:
-        yield
-    except OSError as error:
-        raise SetupError(
-            f"cannot listen on {address} port {port}: {error.strerror}; end the other bridge "
-            "or `ssp scan`, or set another port or one of this computer's addresses"
-        ) from error

@@ -7,7 +7,7 @@ import math
 import time
 from bisect import bisect
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -45,6 +45,8 @@ class Feed:
     ) -> None:
         self.settings = settings
         self.tell = tell
+        # A file that keeps its own stamps awaits this before each scan, with the time since 1970.
+        self.pace: Callable[[float], Awaitable[None]] = lambda stamp: asyncio.sleep(0)
         self.problem = ""  # with its remedy; a fresh scan clears it
         self.scans = 0
         self.packets = 0
@@ -60,12 +62,12 @@ class Feed:
         self._started = time.monotonic()
         self._arrivals: deque[float] = deque(maxlen=100_000)
 
-    def put_sweep(self, sweep: Sweep, remedies: Remedies) -> bool:
-        """Pass on what is fresh in the sweep, and tell whether anything was."""
+    def put_sweep(self, sweep: Sweep, remedies: Remedies, end: float | None = None) -> bool:
+        """Pass on what is fresh in a sweep that ends now or at `end`; tell whether anything was."""
         device = self._name(sweep.device)
         self.note(sweep.note)
         try:
-            scan = self._freshness.scan(sweep, time.monotonic())
+            scan = self._freshness.scan(sweep, time.monotonic() if end is None else end)
         except NothingHeardError as error:
             self.report(f"{device}: {error}; {sweep.note or remedies.empty}")
         except StaleError as error:

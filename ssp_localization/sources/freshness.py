@@ -25,6 +25,7 @@ class Sweep(NamedTuple):
     duration: float = 0.0  # s from asking for the sweep to this list; 0 if unknown
     ranges: Mapping[str, float] = MappingProxyType({})  # m by BSSID, measured with it
     note: str = ""  # for the user: what the list had besides
+    may_be_cached: bool = True  # False if we heard every reading ourselves
 
     def check_size(self) -> None:
         if (count := max(len(self.readings), len(self.ranges))) > MAX_READINGS:
@@ -79,7 +80,8 @@ class Freshness:
         if not levels:
             raise SspError("the receiver gives no levels in dBm; use another one")
         fresh = self._young(levels, sweep.duration)
-        self._refuse_repeat(levels, sweep.device, now)
+        if sweep.may_be_cached:
+            self._refuse_repeat(levels, sweep.device, now)
         wanted = [reading for reading in fresh if self._wanted(reading)]
         if not wanted:
             raise SspError("every reading was filtered out; check allow, deny and channels")

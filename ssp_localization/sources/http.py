@@ -11,7 +11,8 @@ from typing import Any
 from aiohttp import web
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.sources.contract import Source, binding
+from ssp_localization.sources.contract import Source
+from ssp_localization.sources.errors import binding
 from ssp_localization.sources.feed import Feed, Remedies
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.phones import LOCATION_OFF, Phones, documents
@@ -38,8 +39,7 @@ _UNLOGGED = logging.Logger(__name__, logging.CRITICAL)  # aiohttp logs bad HTTP 
 def parse(text: str) -> list[Sweep]:
     """The saved bodies of one or more posts."""
     phones = Phones(live=False)
-    sweeps = (phones.sweep(post, "phone", now=0.0) for post in documents(text))
-    return [sweep for sweep in sweeps if sweep is not None]
+    return [sweep for post in documents(text) for sweep in phones.sweeps(post, "phone", now=0.0)]
 
 
 async def listen(feed: Feed) -> None:
@@ -112,19 +112,21 @@ class _Endpoint:
         match documents((await _body(request)).decode("utf-8-sig", errors="replace")):
             case [post]:
                 device = request.query.get("device") or str(request.remote)
-                sweep = self._phones.sweep(post, device, time.monotonic())
+                sweeps = self._phones.sweeps(post, device, time.monotonic())
             case _:
                 raise SspError("the body must be one JSON document")
-        if sweep is None:
+        if not sweeps:
             return _WAITING
         try:
-            sweep.check_size()
+            for sweep in sweeps:
+                sweep.check_size()
         except SspError as error:
             raise _RefusalError(413, str(error)) from None
-        fresh = self._feed.put_sweep(sweep, REMEDIES)
-        message = "received" if fresh else self._feed.problem
+        for sweep in sweeps:
+            self._feed.put_sweep(sweep, REMEDIES)
+        message = self._feed.problem or "received"
         if isinstance(post, dict):
-            await self._echo(post, sweep.device)
+            await self._echo(post, str(post.get("d") or sweeps[-1].device))
         return message
 
     async def _watch(self, request: web.BaseRequest) -> web.StreamResponse:

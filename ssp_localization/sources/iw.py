@@ -13,7 +13,7 @@ from ssp_localization.sources import ftm
 from ssp_localization.sources.contract import Source
 from ssp_localization.sources.feed import Feed, Remedies
 from ssp_localization.sources.freshness import Sweep
-from ssp_localization.sources.programs import Program, every, first_radio
+from ssp_localization.sources.programs import Program, every, first_radio, permission_remedy
 from ssp_localization.sources.saved import player
 from ssp_localization.sources.selection import AddressFilter, parse_channels
 
@@ -22,17 +22,16 @@ REMEDIES = Remedies(
     stale="the driver answers from its cache; try another radio",
 )
 
-_IW = Program(
+IW = Program(
     "iw",
     "iw",
     setup_remedies={
-        "not permitted": "no permission to scan; "
-        "run `sudo setcap cap_net_admin+ep /usr/sbin/iw`, or use the nmcli source",
-        "invalid argument": "the radio refuses the scan; keep to channels that `iw list` shows",
+        "not permitted": permission_remedy("iw", "cap_net_admin"),
+        "invalid argument": "the radio refuses a channel; keep to those that `iw list` shows",
     },
     remedies={
-        "resource busy": "the radio is busy with another program's scan; if that keeps "
-        "happening, use the nmcli source or a second radio",
+        "resource busy": "the radio is busy with a network or with another program's scan; "
+        "if that keeps happening, use the nmcli source or a second radio",
         "scan aborted": "the scan was aborted, as when the radio is busy joining a network; "
         "if that keeps happening, use a second radio",
         "no such device": "no such radio; set interface to one that `iw dev` lists",
@@ -77,7 +76,7 @@ async def listen(feed: Feed) -> None:
     async for asked in every(settings.interval):
         # Ranged before and after the sweep, so that the mean is of its middle, like the levels.
         before = await _ranges(requests, interface, feed)
-        sweep, offers = _scan(await _IW.run(*arguments, timeout=settings.timeout))
+        sweep, offers = _scan(await IW.run(*arguments, timeout=settings.timeout))
         swept = time.monotonic()
         if settings.ranges:
             requests = "".join([line for b, line in offers.items() if admits(b)][: ftm.MAX_PEERS])
@@ -111,7 +110,7 @@ def _scan(text: str) -> tuple[Sweep, dict[str, str]]:
     """With the FTM request for each responder, strongest first. A signal not in dBm is NaN."""
     preamble, *parts = _BLOCK.split(text)
     if not parts and preamble.strip():
-        raise _IW.explain(preamble) or SspError("this is not the output of `iw dev wlan0 scan`")
+        raise IW.explain(preamble) or SspError("this is not the output of `iw dev wlan0 scan`")
     bssids, blocks = parts[::2], parts[1::2]
     readings = [
         Reading(bssid, -_number(_SIGNAL, block), _number(_FREQUENCY, block), age)

@@ -17,7 +17,8 @@ import numpy as np
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.scan import CsiScan
 from ssp_localization.core.wording import counted
-from ssp_localization.sources.contract import SOURCES, SetupError
+from ssp_localization.sources.contract import SOURCES
+from ssp_localization.sources.errors import SetupError
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.packets import Decoder, Grouper, Packets
 from ssp_localization.sources.stream import Stream

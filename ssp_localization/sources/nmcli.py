@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.scan import ADDRESS, Reading
-from ssp_localization.sources.contract import SetupError, Source
+from ssp_localization.sources.contract import Source
+from ssp_localization.sources.errors import SetupError
 from ssp_localization.sources.feed import Feed, Remedies
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.programs import Program, every, first_radio

@@ -8,7 +8,8 @@ import re
 from typing import Any
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.scan import ADDRESS, Reading, normalize_bssid
+from ssp_localization.core.scan import ADDRESS, BLUETOOTH, Reading, normalize_bssid
+from ssp_localization.sources.beacon_names import name_by_address
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.recent import Recent
 
@@ -17,7 +18,9 @@ LONGEST_SWEEP = 8.0  # s
 PROMPT = 3.0  # s between two posts
 CLOCK_DRIFT = 1e-3  # s a second by which a phone's clock may fall behind ours
 LOCATION_OFF = "turn on Location and Wi-Fi on the phone"
-BLUETOOTH = "Bluetooth readings are left out; only Wi-Fi locates, so it must be on"
+ROTATING = "Bluetooth devices whose addresses may be rotating, as phones' are, are left out"
+
+_BEACON = rf"{BLUETOOTH}({ADDRESS}|ibeacon:[0-9a-f]{{32}}(:[0-9]+){{2}}|eddystone:[0-9a-f:]{{33}})"
 
 
 def documents(text: str) -> list[Any]:
@@ -43,8 +46,26 @@ class Phones:
         self._live = live
         self._clocks: Recent[str, _BootClock] = Recent()
 
-    def sweep(self, post: Any, device: str, now: float) -> Sweep | None:
-        """`device` names a phone whose post does not. None if it is known to hold nothing new."""
+    def sweeps(self, post: Any, device: str, now: float) -> list[Sweep]:
+        """`device` names a phone whose post does not.
+
+        FIND3's Bluetooth readings make a sweep of their own, since its Wi-Fi list may be cached.
+        """
+        if (wifi := self._listed(post, device, now)) is None:
+            return []
+        listed = _find3_bluetooth(post)
+        beacons = [
+            Reading(name, dbm) for address, dbm in listed if (name := name_by_address(address))
+        ]
+        note = ROTATING if len(beacons) < len(listed) else ""
+        if not beacons:
+            return [wifi._replace(note=note)]
+        carrier = wifi.device.rpartition("@")[2]
+        bluetooth = Sweep(beacons, f"ble@{carrier}", note=note, may_be_cached=False)
+        return [bluetooth, wifi] if wifi.readings or wifi.ranges else [bluetooth]
+
+    def _listed(self, post: Any, device: str, now: float) -> Sweep | None:
+        """The post's list of readings, or None if it is known to hold nothing new."""
         match post:
             case {"API_ERROR": error} | {"error": error}:
                 raise SspError(
@@ -53,8 +74,7 @@ class Phones:
                 )
             case {"s": dict(sensors)} if isinstance(levels := sensors.get("wifi", {}), dict):
                 readings = [Reading(_bssid(key), _number(dbm)) for key, dbm in levels.items()]
-                note = BLUETOOTH if sensors.get("bluetooth") else ""
-                return Sweep(readings, _name(post.get("d") or device), 0.0, _ranges(post), note)
+                return Sweep(readings, _name(post.get("d") or device), 0.0, _ranges(post))
             case {"readings": list()} | {"ranges": dict()}:
                 if isinstance(entries := post.get("readings", []), list):
                     name = _name(post.get("device") or device)
@@ -100,6 +120,15 @@ class _BootClock:
         return self._phone_now - sighting
 
 
+def _find3_bluetooth(post: Any) -> list[tuple[str, float]]:
+    """Addresses with their levels. A key that is no address may be a person's name for a device."""
+    match post:
+        case {"s": {"bluetooth": dict(levels)}}:
+            addresses = (key for key in levels if re.fullmatch(ADDRESS, key))
+            return [(normalize_bssid(key), _number(levels[key])) for key in addresses]
+    return []
+
+
 def _reading(entry: Any) -> Reading:
     match entry:
         case {"bssid": bssid, "rssi": rssi}:
@@ -126,9 +155,9 @@ def _sighting(entry: Any) -> tuple[Reading, float]:
 
 def _bssid(value: Any) -> str:
     """Nothing else passes, so that no network's name can."""
-    if isinstance(value, str) and len(value) < 32:
+    if isinstance(value, str) and len(value) < 80:
         bssid = normalize_bssid(value)
-        if re.fullmatch(ADDRESS, bssid):
+        if re.fullmatch(f"{ADDRESS}|{_BEACON}", bssid):
             return bssid
     raise SspError("an access point is not named by a BSSID such as aa:bb:cc:dd:ee:ff")
 

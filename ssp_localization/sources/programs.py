@@ -9,12 +9,14 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.sources.contract import SetupError
+from ssp_localization.sources.errors import SetupError
 
 MAX_OUTPUT = 16 << 20  # bytes; iw prints about 3 kB an access point
 
@@ -36,14 +38,10 @@ class Program:
                 _Call,
                 self.name,
                 *arguments,
-                stdin=subprocess.DEVNULL,
-                env={**os.environ, "LC_ALL": "C"},
-                start_new_session=True,  # so that its own children can be ended with it
+                **_isolated(),
             )
         except FileNotFoundError:
-            raise SetupError(
-                f"{self.name} is not on PATH; install it with `sudo apt install {self.package}`"
-            ) from None
+            raise self._not_installed() from None
         deadline = loop.call_later(timeout, call.ended.set)
         try:
             await call.ended.wait()
@@ -63,10 +61,39 @@ class Program:
             )
         output, errors = (printed.decode(errors="replace") for printed in call.printed.values())
         if code:
-            raise self.explain(errors + output) or SspError(
-                f"{self.name} failed with code {code}: {errors.strip()[:200]!r}"
-            )
+            raise self._failure(code, errors, output)
         return output
+
+    @contextlib.contextmanager
+    def running(self, *arguments: str) -> Iterator[Callable[[], bytes]]:
+        """Keep it running, and give a function for what it has printed since the last call.
+
+        That function raises once the program has ended.
+        """
+
+        def read() -> bytes:
+            code = process.poll()
+            if process.stdout and (data := process.stdout.read()):
+                return data
+            if code is not None:
+                errors.seek(0)
+                raise self._failure(code, errors.read(MAX_OUTPUT).decode(errors="replace"))
+            return b""
+
+        with TemporaryFile() as errors:
+            try:
+                process = subprocess.Popen(
+                    [self.name, *arguments], stdout=subprocess.PIPE, stderr=errors, **_isolated()
+                )
+            except FileNotFoundError:
+                raise self._not_installed() from None
+            with process:
+                assert process.stdout
+                os.set_blocking(process.stdout.fileno(), False)
+                try:
+                    yield read
+                finally:
+                    process.kill()
 
     def explain(self, printed: str) -> SspError | None:
         """The error for a failure that the program printed, if it is a known one."""
@@ -75,6 +102,29 @@ class Program:
                 if re.search(pattern, printed, re.IGNORECASE):
                     return kind(f"{self.name}: {remedy}")
         return None
+
+    def _not_installed(self) -> SetupError:
+        return SetupError(
+            f"{self.name} is not on PATH; install it with `sudo apt install {self.package}`"
+        )
+
+    def _failure(self, code: int, errors: str, output: str = "") -> SspError:
+        return self.explain(errors + output) or SspError(
+            f"{self.name} failed with code {code}: {errors.strip()[:200]!r}"
+        )
+
+
+def permission_remedy(program: str, capability: str) -> str:
+    return (
+        f"no permission; join a group that may run a copy of {program} with {capability} "
+        "(see Permissions in docs/hardware.md)"
+    )
+
+
+def _isolated() -> dict[str, Any]:
+    """In a session of its own, so that Ctrl-C spares it and its children can be ended with it."""
+    environment = {**os.environ, "LC_ALL": "C"}
+    return {"stdin": subprocess.DEVNULL, "env": environment, "start_new_session": True}
 
 
 class _Call(asyncio.SubprocessProtocol):

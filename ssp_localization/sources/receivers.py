@@ -21,6 +21,8 @@ class Receiver(NamedTuple):
 
 def receivers(sources: str, settings: SourceSettings) -> list[Receiver]:
     """Read a list such as `monitor:wlan1,ble`. Raise unless each source can run safely."""
+    # Without a subclass's fields and checks, since each receiver gets a changed copy.
+    settings = SourceSettings(**{n: getattr(settings, n) for n in SourceSettings.declarations()})
     names = sources.replace(",", " ").split() or [sources]
     if len(names) == 1:
         return [_receiver(names[0], settings, carrier="")]

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Sequence
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.sources.contract import SetupError
+from ssp_localization.sources.errors import SetupError
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.receivers import Receiver
 

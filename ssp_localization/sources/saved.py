@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import codecs
-from collections.abc import Awaitable, Callable
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
 from ssp_localization.core.errors import SspError
+from ssp_localization.sources.clocks import EPOCH
 from ssp_localization.sources.feed import Feed, Remedies
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.programs import MAX_OUTPUT
@@ -26,6 +29,22 @@ def player(
             feed.put_sweep(sweep, remedies)
 
     return play
+
+
+async def play_dated(
+    feed: Feed, sweeps: Iterable[tuple[float, Sweep]], remedies: Remedies, speed: float | None
+) -> None:
+    """Play sweeps that each come after the time of their end, in seconds since 1970."""
+    due, previous = time.monotonic(), math.inf
+    for end, sweep in sweeps:
+        if speed is None:
+            await feed.pace(end)
+            feed.put_sweep(sweep, remedies, end - EPOCH)
+        else:
+            due += max(end - previous, 0.0) / speed if speed else 0.0
+            await asyncio.sleep(due - time.monotonic())
+            feed.put_sweep(sweep, remedies)
+        previous = end
 
 
 def read_sweeps(path: Path, parse: Callable[[str], list[Sweep]]) -> list[Sweep]:

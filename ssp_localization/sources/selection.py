@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.scan import BLUETOOTH
 
 
 class AddressFilter:
-    """Allow and deny lists of BSSIDs in any spelling, with `*` as a wildcard. Deny wins."""
+    """Allow and deny lists of BSSIDs and beacons, with `*` as a wildcard. Deny wins."""
 
     def __init__(self, allow: Iterable[str], deny: Iterable[str]) -> None:
         self._allow = [_pattern("allow", entry) for entry in allow] or ["*"]
@@ -46,10 +47,15 @@ def _frequency(word: str) -> int:
 
 def _pattern(setting: str, entry: str) -> str:
     pattern = _digits(entry)
-    if not re.fullmatch(r"[0-9a-f]{12}|[0-9a-f]*\*[0-9a-f*]*", pattern):
-        raise SspError(f"{setting}: {entry!r} is no BSSID; write aa:bb:cc:dd:ee:ff or aa:bb:cc:*")
+    if not re.fullmatch(r"[0-9a-f]{12}|[0-9a-f]*\*[0-9a-f*]*|ble:[\w:*]+", pattern):
+        raise SspError(
+            f"{setting}: {entry!r} is no BSSID; write aa:bb:cc:dd:ee:ff, aa:bb:cc:* or, for "
+            "Bluetooth beacons, ble:*"
+        )
     return pattern
 
 
 def _digits(address: str) -> str:
-    return address.strip().lower().replace(":", "").replace("-", "")
+    """A beacon's name keeps its colons, which part its numbers."""
+    name = address.strip().lower().replace("-", "")
+    return name if name.startswith(BLUETOOTH) else name.replace(":", "")

@@ -17,25 +17,32 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 @dataclass(frozen=True)
 class SourceSettings(Settings):
-    file: str = setting("", "Read this saved output or CSI log instead of a device.")
-    device: str = setting("", "The receiver's name in scans; empty takes it from the source.")
+    file: str = setting("", "Read this saved output, capture or CSI log instead of a device.")
+    device: str = setting(
+        "", "The receiver's name in scans, or the carrier's if there are several sources."
+    )
     max_age: float = setting(
         5.0, "Drop older readings, unless the sweep itself took longer.", unit="s", minimum=0.01
     )
-    allow: tuple[str, ...] = setting((), "Keep only these BSSIDs; * matches anything.")
-    deny: tuple[str, ...] = setting((), "Drop these BSSIDs; * matches anything.")
+    allow: tuple[str, ...] = setting((), "Keep only these BSSIDs and beacons; * matches anything.")
+    deny: tuple[str, ...] = setting((), "Drop these BSSIDs and beacons; * matches anything.")
     channels: str = setting(
-        "", "Keep only these channels or MHz, such as 1,6,11,5180; iw sweeps no others."
+        "", "Keep only these channels or MHz, such as 1,6,11,5180; radios tune to no others."
     )
     interval: float = setting(
-        1.0, "Least time between the starts of two sweeps.", unit="s", minimum=0
+        1.0, "Least time between two sweeps; monitor and ble average over it.", unit="s", minimum=0
     )
     timeout: float = setting(
         20.0, "End a call or a sweep that takes longer.", unit="s", minimum=0.1
     )
-    serial: str = setting("", "adb: which phone, as `adb devices` lists it; esp32: its port.")
+    serial: str = setting(
+        "", "adb: which phone, as `adb devices` lists it; esp32, ble: a board's port."
+    )
     baud: int = setting(0, "esp32: 0 tries 115200 and 921600.", minimum=0, maximum=20_000_000)
-    interface: str = setting("", "iw, nmcli, wpa: which radio; empty takes the first.")
+    bluetooth: bool = setting(False, "esp32: also scan for Bluetooth beacons, between the sweeps.")
+    interface: str = setting(
+        "", "monitor, iw, nmcli, wpa, ble: which radio; empty takes the first."
+    )
     ranges: bool = setting(False, "iw: also measure ranges to access points that offer Wi-Fi RTT.")
     sweep: bool = setting(False, "wpa: start sweeps too, which may stall the link.")
     address: str = setting("127.0.0.1", "http, csitool, nexmon: the address to listen on.")

@@ -40,7 +40,9 @@ def test_pip_installs_just_what_is_imported():
     files = (file for file in package.rglob("*.py") if package / "ros" not in file.parents)
     modules = {module for file in files for module in imported(file)}
     outside = modules - sys.stdlib_module_names - {package.name}
-    listed = setup()["options"]["install_requires"] + setup()["options.extras_require"]["learned"]
+    listed = setup()["options"]["install_requires"] + "".join(
+        setup()["options.extras_require"].values()
+    )
     required = re.findall(r"^[\w-]+", listed, re.MULTILINE)
     assert {DISTRIBUTIONS.get(module, module) for module in outside} == set(required)
 

@@ -15,6 +15,7 @@ from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 from ssp_localization.msg import CsiFrame, RssiScan, SurveyStatus
 
+from benchmarks.captures import frame, pcap
 from ssp_localization.core.pose import Pose
 from ssp_localization.formats.survey_file import read_survey
 from ssp_localization.ros.convert import odometry_message, scan_from_message, seconds, stamp_message
@@ -226,3 +227,24 @@ def test_bad_parameters_end_the_node_with_one_line(ros, parameters, cause):
     bridge = ros.start("bridge", **parameters)
     assert ros.exit_code(bridge) == 1
     assert cause in bridge.output.splitlines()[-1]
+
+
+def test_two_sources_share_a_carrier_and_outlive_each_other(ros, on_path, tmp_path):
+    on_path("iw", f"test -e {tmp_path}/unplugged && echo 'No such device' >&2 && exit 1; {IW}")
+    on_path("wpa_cli", f"echo 'id=0\nbssid={BSSID}\nlevel=-'$((40 + $$ % 50))'\nage=0\n####'")
+    scans = ros.collect(RssiScan, "wifi/scan")
+    ros.start("bridge", source="iw:wlan1,wpa:wlan0", device="cart", interval=0.6)
+    ros.wait(lambda: {scan.device for scan in scans} == {"wlan0@cart", "wlan1@cart"})
+    (tmp_path / "unplugged").touch()
+    ros.diagnostic("bridge: source iw:wlan1", "no such radio")
+    scans.clear()
+    assert {scan.device for scan in ros.wait(lambda: scans)} == {"wlan0@cart"}
+
+
+def test_a_capture_keeps_its_stamps_and_follows_simulated_time(ros, tmp_path):
+    (tmp_path / "capture").write_bytes(pcap((t, frame(BSSID, -50)) for t in (100.0, 101.25, 200.0)))
+    scans, clock = ros.collect(RssiScan, "wifi/scan"), ros.node.create_publisher(Clock, "/clock", 1)
+    ros.start("bridge", source="monitor", file=tmp_path / "capture", use_sim_time=True)
+    ros.wait(lambda: len(scans) >= 2, lambda: clock.publish(Clock(clock=stamp_message(150.0))))
+    ros.diagnostic("bridge: source", "51 s ahead of /clock")
+    assert [seconds(scan.header.stamp) for scan in scans] == pytest.approx([100, 101.25], abs=1e-5)

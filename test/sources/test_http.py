@@ -71,13 +71,19 @@ def test_the_documented_body_and_what_is_fresh_in_it(serve):
     serve(scenario)
 
 
-def test_bluetooth_is_left_out_with_a_word(serve):
+def test_find3s_bluetooth_is_a_receiver_of_its_own_without_rotating_addresses(serve):
+    static, rotating = "c0:00:5e:00:53:0b", "5b:00:5e:00:53:0c"
+
     async def scenario(bridge, client):
-        for level in (-50, -51):
-            await post(client, json={"s": {"wifi": {A: level}, "bluetooth": {A: -70}}})
-        assert sum("Bluetooth" in line for line in bridge.told) == 1
-        _, message = await post(client, json={"s": {"bluetooth": {A: -70}}})
-        assert ("Bluetooth" in message, "Location" in message) == (True, False)
+        for level in (-70, -71):
+            sensors = {"wifi": {A: -50}, "bluetooth": {static: level, rotating: -40, "Ada": -30}}
+            await post(client, json={"d": "pixel", "s": sensors})
+        beacon = ("ble@pixel", (f"ble:{static}",))
+        assert [(s.device, s.bssids) for s in bridge.scans] == [beacon, ("pixel", (A,)), beacon]
+        assert sum("rotating" in line for line in bridge.told) == 1
+        line = {"device": "ble@cart", **bridge.scans[0].printed()}
+        assert await post(client, json=line) == (200, "received")
+        assert bridge.scans[-1].bssids == beacon[1]
 
     serve(scenario)
 

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.captures import pcapng
 from ssp_localization import api
 from ssp_localization.core.errors import SspError
 from ssp_localization.sources.atheros import AtherosDecoder
@@ -217,7 +218,7 @@ def test_an_esp32s_frames_of_any_length_share_a_fingerprint(tmp_path):
 @pytest.mark.parametrize(
     ("radio", "log", "cause"),
     [
-        (PcapDecoder, b"\x0a\x0d\x0d\x0a" + bytes(30), "editcap"),
+        (PcapDecoder, b"\x0a\x0d\x0d\x0a" + bytes(30), "damaged"),
         (PcapDecoder, pcap([b"other"]), "dst port 5500"),
         (PcapDecoder, pcap([datagram(np.ones(64))[:99]]), "99 bytes"),
         (PcapDecoder, pcap([datagram(np.ones(64)).replace(b"\x65\x00", b"\x03\x00")]), "chip"),
@@ -276,3 +277,12 @@ def test_a_flood_of_mixed_bad_datagrams_does_not_flood_the_log(listener, port):
         return nexmon.told
 
     assert 3 <= len(asyncio.run(flood())) <= 11
+
+
+def test_nexmon_in_pcapng(tmp_path):
+    headers = bytes(14) + b"\x45" + bytes(8) + b"\x11" + bytes(18)
+    frames = [(n / 10, headers + datagram(np.ones(64), sequence=n)) for n in range(3)]
+    (tmp_path / "log").write_bytes(pcapng(frames, link_type=1))
+    warnings = []
+    scans = list(read_csi_scans(tmp_path / "log", 1, warnings.append))
+    assert ([scan.stamp for scan in scans], warnings) == ([0, 0.1, 0.2], [])

@@ -129,7 +129,7 @@ def termux_ages(phones, now, *sightings):
         {"bssid": bssid, "rssi": -50, "timestamp": seconds * 1e6}
         for bssid, seconds in zip((A, B), sightings, strict=False)
     ]
-    sweep = phones.sweep(post, "phone", now)
+    sweep = next(iter(phones.sweeps(post, "phone", now)), None)
     with contextlib.suppress(SspError):
         return sweep and Freshness(SourceSettings()).scan(sweep, now).age.round(1).tolist()
 

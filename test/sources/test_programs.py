@@ -92,7 +92,7 @@ def test_a_phone_that_does_not_scan(listener, stand_in, monkeypatch, listed, rem
 @pytest.mark.parametrize(
     ("name", "printed", "code", "remedy"),
     [
-        ("iw", "command failed: Operation not permitted (-1)", 255, "setcap"),
+        ("iw", "command failed: Operation not permitted (-1)", 255, "cap_net_admin"),
         ("iw", "command failed: Device or resource busy (-16)", 240, "second radio"),
         ("iw", "command failed: No such device (-19)", 237, "iw dev"),
         ("iw", "scan aborted!", 0, "second radio"),

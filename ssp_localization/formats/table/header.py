@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.scan import ADDRESS, normalize_bssid
+from ssp_localization.core.scan import ADDRESS, BLUETOOTH, normalize_bssid
 
 TRUTH = ("x", "y", "yaw", "floor")
 ODOMETRY = ("odom_x", "odom_y", "odom_yaw")
@@ -44,7 +44,7 @@ _UNITS = "|".join({"utc", *(unit for scales in _SCALES.values() for unit in scal
 _NAME_AND_UNIT = re.compile(rf"(.*?)(?:[(\[](.*)[)\]]|[ _/]({_UNITS}))?", re.DOTALL)
 
 _NUMBERED = r"(?:rssi?[ _-])?(?:w?ap|mac|bssid|rssi?|router|beacon)[ _-]?\d+(?:[ _-]?rssi?)?"
-_PLAIN = re.compile(f"{ADDRESS}|{_NUMBERED}")
+_PLAIN = re.compile(f"{ADDRESS}|{_NUMBERED}|{BLUETOOTH}[0-9a-z:]+")
 
 
 class Column(NamedTuple):

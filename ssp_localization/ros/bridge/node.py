@@ -14,6 +14,7 @@ from ssp_localization.ros.convert import frame_name
 from ssp_localization.ros.diagnostics import ERROR, OK, WARN, Health
 from ssp_localization.ros.node import SspNode, run
 from ssp_localization.ros.scans import ScanPublisher
+from ssp_localization.sources.clocks import EPOCH
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.receivers import Receiver, receivers
 from ssp_localization.sources.recent import Recent
@@ -34,6 +35,9 @@ class Bridge(SspNode[BridgeParameters]):
         self._feeds = [(receiver, self._feed(receiver)) for receiver in chosen]
         self._latest: Recent[str, float] = Recent()  # each device's stamp
         self._playback = ""  # what the file is waiting for, or that it has ended
+        # Under simulated time, as beside a playing bag, a dated file keeps its stamps.
+        is_dated = self.settings.replays and chosen[0].source.dated
+        self._keeps_stamps = is_dated and self.get_parameter("use_sim_time").value
         self._failure: Exception | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._until_closed()))
@@ -84,14 +88,23 @@ class Bridge(SspNode[BridgeParameters]):
             await asyncio.sleep(0.05)
         await asyncio.sleep(DISCOVERY)
         self._playback = ""
-        await receiver.source.play(feed, self.settings.speed)
+        feed.pace = self._await_clock
+        await receiver.source.play(feed, None if self._keeps_stamps else self.settings.speed)
         self._playback = f"played {self.settings.file} to its end: {feed.summary()}"
         feed.tell(self._playback)
+
+    async def _await_clock(self, stamp: float) -> None:
+        await asyncio.sleep(0)
+        while (ahead := stamp - self.now()) > 0:
+            self._playback = f"the file's next scan is {ahead:,.0f} s ahead of /clock"
+            await asyncio.sleep(0.002)
+        self._playback = ""
 
     def _publish(self, scan: Scan) -> None:
         if not (now := self.now()):
             return
-        stamp = max(0.0, now - (time.monotonic() - scan.stamp))
+        offset = EPOCH if self._keeps_stamps else now - time.monotonic()
+        stamp = max(0.0, scan.stamp + offset)
         stamp = max(stamp, self._latest.get(scan.device, -math.inf) + 1e-6)
         self._latest[scan.device] = stamp
         frame = frame_name(self.settings.frame_id)

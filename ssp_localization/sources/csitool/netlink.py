@@ -8,8 +8,8 @@ import socket
 import struct
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.sources.contract import SetupError
 from ssp_localization.sources.csitool.decoder import IntelDecoder
+from ssp_localization.sources.errors import SetupError
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.stream import GATHER, Stream
 

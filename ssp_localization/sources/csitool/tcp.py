@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.sources.contract import binding
 from ssp_localization.sources.csitool.decoder import IntelDecoder
+from ssp_localization.sources.errors import binding
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.logs import CHUNK
 from ssp_localization.sources.stream import GATHER, Stream

@@ -12,7 +12,8 @@ from functools import partial
 import numpy as np
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.sources.contract import Source, binding
+from ssp_localization.sources.contract import Source
+from ssp_localization.sources.errors import binding
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.logs import follow_log, play_log
 from ssp_localization.sources.nexmon.datagrams import Joiner

@@ -1,0 +1,1 @@
+"""Wi-Fi beacons, heard by a radio in monitor mode."""
