@@ -46,7 +46,9 @@ class RecordingSettings(Settings):
         NO_FLOOR, "The floor being surveyed; the default means none.", minimum=NO_FLOOR, maximum=999
     )
     room: str = setting("", "The room being surveyed, which labels its scans; empty means none.")
-    device: str = setting("", "Store this receiver's scans only; empty takes the first one heard.")
+    device: str = setting(
+        "", "Store only this receiver's or carrier's scans; empty takes the first carrier."
+    )
     antenna_x: float = setting(0.0, "The antenna's offset ahead of the robot's origin.", unit="m")
     antenna_y: float = setting(0.0, "The antenna's offset to the left.", unit="m")
     max_deviation: float = setting(

@@ -247,3 +247,28 @@ def test_three_misses_in_a_row_put_nav2_to_the_test(start, nav2_works, then):
     with ExitStack() if nav2_works else pytest.raises(SspError, match="reaches no goal"):
         itinerary.goal_ended(robot, reached=nav2_works)
     assert itinerary.next_goal(robot).x == then
+
+
+def test_the_receivers_of_one_carrier_are_stored_each_in_its_own_order(start, stored):
+    recorder = start()
+    heard = [(2, "wlan0@robot"), (1.5, "ble@robot"), (3, "wlan0@other"), (1, "ble@robot")]
+    feed(recorder, [scan(*each) for each in heard], at(0))
+    assert [(s.stamp, s.device) for s in stored().scans] == heard[:2]
+    assert kept_out(recorder) == {"other device": 1, "repeated": 1}
+
+
+def test_a_stop_waits_for_each_receiver_until_it_falls_silent(start, stored):
+    recorder = start(mode="stops", scans_per_point=2)
+    feed(recorder, [scan(5, "wlan0@robot"), *(scan(t, "ble@robot") for t in (5, 6, 7))], at(0))
+    assert len(stored()) == 3
+    assert not recorder.may_leave(Pose(0, 0))
+    feed(recorder, [scan(60, "ble@robot")], at(0))
+    assert recorder.may_leave(Pose(0, 0))
+
+
+def test_the_room_labels_the_scans_from_when_it_is_set(start, stored):
+    recorder = start(room="Kitchen")
+    feed(recorder, [1], at(0))
+    recorder.reconfigure(RecordingSettings(room="Hall"), None)
+    feed(recorder, [2], at(1))
+    assert [sample.room for sample in stored()] == ["Kitchen", "Hall"]

@@ -1,6 +1,7 @@
 """A bounded record of a robot's drives, in survey files, for `ssp update` to learn from."""
 
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class Journal:
     def new_run(self) -> None:
         self._runs += 1
         self._stop: Pose | None = None
-        self._at_stop = 0
+        self._at_stop: Counter[str] = Counter()  # scans by device
 
     def add(self, sample: Sample) -> None:
         """Keep a sample of the robot's base until the next `commit`."""
@@ -43,9 +44,9 @@ class Journal:
             return
         odometry = sample.odometry
         if not (odometry and self._stop and self._stop.distance_to(odometry) <= RADIUS["stops"]):
-            self._stop, self._at_stop = odometry, 0
-        self._at_stop += 1
-        if self._at_stop > SCANS_AT_A_STOP:
+            self._stop, self._at_stop = odometry, Counter()
+        self._at_stop[sample.scan.device] += 1
+        if self._at_stop[sample.scan.device] > SCANS_AT_A_STOP:
             return
         if len(self._pending) >= MAX_PENDING:
             self.lost += 1

@@ -18,6 +18,7 @@ from ssp_localization.survey.settings import RecordingSettings
 
 REST = 2.0  # the pause after a commit is this many times its duration
 MAX_PENDING = 1000  # scans kept in memory while the disk refuses them
+SILENCE = 45.0  # s after which a stop no longer waits for a receiver; phones rest for up to 40
 
 
 class Committer:
@@ -68,7 +69,9 @@ class Recorder:
     ) -> None:
         self._writer, self._settings, self._plan = writer, settings, plan
         self._antenna = Pose(settings.antenna_x, settings.antenna_y, 0.0)
-        self._device = settings.device or None
+        self._device = settings.device or None  # a receiver or a carrier
+        self._heard: dict[str, float] = {}  # the stamp of each receiver's latest scan
+        self._receivers: set[str] = set()  # those of them that have not fallen silent
         self.paused = False
         self.handled = 0
         self.kept_out: Counter[KeptOut] = Counter()
@@ -99,7 +102,8 @@ class Recorder:
 
     def new_run(self) -> None:
         """Start a new track, whose stamps may lie before the earlier ones."""
-        self._run, self._stamp = "", -math.inf
+        self._run = ""
+        self._stamps: dict[str, float] = {}  # of each receiver's latest stored scan
 
     def reconfigure(self, settings: RecordingSettings, plan: Waypoints | None) -> None:
         """Go on under other rules, on another floor or by another plan, or raise and stay as is."""
@@ -134,10 +138,11 @@ class Recorder:
         except SspError as error:
             return self._keep_out(KeptOut.BAD_SCAN, str(error))
         if self._device is None:
-            self._device = scan.device
-        if scan.device != self._device:
+            self._device = scan.carrier
+        if self._device not in (scan.device, scan.carrier):
             trouble = f"scans come from {scan.device!r}, but the device is {self._device!r}"
             return self._keep_out(KeptOut.OTHER_DEVICE, trouble)
+        self._note_receiver(scan)
         return self._keep_out(KeptOut.PAUSED) if self.paused else True
 
     def record(
@@ -152,7 +157,10 @@ class Recorder:
         settings = self._settings
         if self.committer.full:
             return self._keep_out(KeptOut.ERROR)
-        if scan.stamp <= self._stamp or _identity(scan) in self._stored:
+        if (
+            scan.stamp <= self._stamps.get(scan.device, -math.inf)
+            or _identity(scan) in self._stored
+        ):
             return self._keep_out(KeptOut.REPEATED, "a scan's stamp repeats or goes backwards")
         if (pose := pose_at(scan.stamp)) is None:
             return self._keep_out(KeptOut.NO_POSE, "there is no pose at the scan's stamp")
@@ -160,7 +168,7 @@ class Recorder:
             return self._keep_out(KeptOut.MOVING)
         if self._visit.is_left_at(pose):
             self._visit = self._new_visit()
-        if self._visit.complete:
+        if self._visit.scans[scan.device] >= self._visit.wanted:
             return self._keep_out(KeptOut.NOT_NEEDED)
         self._visit.anchor = self._visit.anchor or pose
         # Odometry's covariance grows without bound, or is a placeholder.
@@ -214,6 +222,12 @@ class Recorder:
             return "waiting", "for the next stop"
         return "recording", "" if mode == "motion" else self._progress()
 
+    def _note_receiver(self, scan: Scan) -> None:
+        self._heard[scan.device] = scan.stamp
+        self._heard = {d: at for d, at in self._heard.items() if abs(scan.stamp - at) <= SILENCE}
+        self._receivers.clear()
+        self._receivers.update(self._heard)
+
     def _progress(self) -> str:
         return f"{self._visit.taken} of {self._visit.wanted} scans"
 
@@ -232,14 +246,16 @@ class Recorder:
     def _new_visit(self) -> Visit:
         mode = self._settings.mode
         wanted = {"motion": math.inf, "stops": self._settings.scans_per_point, "service": 0}[mode]
-        return Visit(self._writer.last_point + 1, wanted, RADIUS[mode])
+        return Visit(self._writer.last_point + 1, wanted, RADIUS[mode], self._receivers)
 
     def _resume_stop(self, samples: tuple[Sample, ...]) -> None:
         visit, floor = self._visit, self._settings.floor
         visit.anchor = self._base(samples[-1])
-        here = (s.floor == floor and not visit.is_left_at(self._base(s)) for s in reversed(samples))
-        visit.taken = sum(takewhile(bool, here))
-        visit.point -= visit.taken > 0
+        here = takewhile(
+            lambda s: s.floor == floor and not visit.is_left_at(self._base(s)), reversed(samples)
+        )
+        visit.scans.update(sample.scan.device for sample in here)
+        visit.point -= bool(visit.scans)
 
     def _store(self, scan: Scan, pose: Pose, frame: str, odometry: Pose | None) -> bool:
         run = self._run or f"run-{self._writer.last_scan + 1}"
@@ -253,11 +269,11 @@ class Recorder:
         except SspError as error:
             self._refusal = str(error)
             return self._keep_out(KeptOut.ERROR)
-        self.frame, self._run, self._stamp = frame, run, scan.stamp
+        self.frame, self._run, self._stamps[scan.device] = frame, run, scan.stamp
         self._refusal = self.trouble = ""
         self._stored.add(_identity(scan))
         self.latest_point = self.coverage.add(sample)
-        self._visit.taken += 1
+        self._visit.scans[scan.device] += 1
         self.handled += 1
         self.committer.poll()
         return True

@@ -1,8 +1,9 @@
 """One visit to a point, under the rules of the survey's mode."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,11 +19,17 @@ PoseAt = Callable[[float], Pose | None]
 @dataclass
 class Visit:
     point: int  # its number in the file
-    wanted: float  # scans
+    wanted: float  # scans of each receiver
     radius: float
+    receivers: set[str]  # the devices that are delivering scans; the recorder keeps it up to date
     anchor: Pose | None = None  # the pose of its first scan
-    taken: int = 0
+    scans: Counter[str] = field(default_factory=Counter)  # taken so far, by device
     doubted: int = 0  # scans kept out for their uncertain pose
+
+    @property
+    def taken(self) -> int:
+        """The scans of the slowest receiver."""
+        return min((self.scans[device] for device in self.receivers or self.scans), default=0)
 
     @property
     def complete(self) -> bool:
