@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 
 from ssp_localization.core.scan import RssiScan
 from ssp_localization.mapping.fit import fit
+from ssp_localization.simulation.protocols import robot_site
+from ssp_localization.simulation.radio import BSSIDS, Radio
 from ssp_localization.tracking.ageing import Ageing
 from ssp_localization.tracking.localizer import Localizer
 from ssp_localization.tracking.settings import LocalizerSettings
@@ -40,10 +43,53 @@ def test_unplugged_access_points_are_listed(corridor):
 def test_replaced_access_points_age_the_map_even_without_a_fix(corridor):
     *_, ageing = drive(*corridor, lambda bssid: f"new {bssid}")
     assert (ageing.aged, ageing.unknown_share) == (True, 1.0)
-    assert ageing.gone_share == 1.0
+    assert ageing.new
+    assert not ageing.gone  # the robot may as well have left the building
 
 
 def test_the_gone_share_is_right_when_nearly_all_are_replaced(corridor):
     kept = set(corridor[0].model.bssids[::10])
     *_, ageing = drive(*corridor, lambda bssid: bssid if bssid in kept else f"new {bssid}")
     assert ageing.gone_share == pytest.approx(0.9, abs=0.1)
+
+
+@pytest.fixture(scope="module")
+def building():
+    site = robot_site(3)
+    return fit(site.survey), site.run.scans
+
+
+def altered(scan, change):
+    """`change` takes a BSSID and its level, and gives the readings that replace them."""
+    levels = {b: level for r in scan.readings() for b, level in change(r.bssid, r.rssi).items()}
+    return RssiScan.from_levels(scan.stamp, levels)
+
+
+def test_new_gone_and_changed_access_points_are_named(building):
+    radio_map, scans = building
+    unplugged, turned_down, copied = BSSIDS[0], BSSIDS[3], BSSIDS[5]
+
+    def change(bssid, level):
+        readings = {bssid: level - 15 * (bssid == turned_down)}
+        return (
+            {} if bssid == unplugged else readings | ({"extra": level} if bssid == copied else {})
+        )
+
+    *_, ageing = drive(radio_map, [altered(scan, change) for scan in scans])
+    assert (ageing.new, ageing.gone, ageing.changed) == (["extra"], [unplugged], [turned_down])
+
+
+def test_another_receivers_offset_is_no_change(building):
+    radio_map, scans = building
+    *_, ageing = drive(radio_map, [altered(s, lambda b, level: {b: level - 12}) for s in scans])
+    assert (ageing.new, ageing.gone, ageing.changed) == ([], [], [])
+
+
+@pytest.mark.parametrize("hidden", [BSSIDS[:3], BSSIDS])
+def test_standing_still_does_not_age_the_map(building, hidden):
+    """The dock hides some access points or all, and others are heard only there."""
+    radio_map, _ = building
+    dock = np.tile([3.0, 1.0], (600, 1))
+    parked = Radio(3).scans(np.arange(600.0), dock, np.random.default_rng(0))
+    for ageing in drive(radio_map, parked, lambda b: f"other {b}" if b in hidden else b):
+        assert (ageing.aged, ageing.gone, ageing.new) == (False, [], [])
