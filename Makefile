@@ -1,12 +1,13 @@
 # Each target sets up what it needs under .env/, and uses a sourced ROS 2 if there is one.
 
 DEVELOP := EXTRAS="test lint" tools/with-ros
+ESLINT := eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0
 PYTEST_ARGS ?=
 
 # ROS installs pytest plugins that only work with the pytest of their own day.
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 
-.PHONY: help demo test lint test-oldest test-install docs clean
+.PHONY: help demo test lint lint-page test-oldest test-install docs clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -19,6 +20,12 @@ test: lint ## Run the checkers and all tests, with nodes talking over DDS
 
 lint: ## Run ruff, mypy and the import rules
 	$(DEVELOP) sh -ec 'for tool in "ruff check" "ruff format --check" mypy; do python -m $$tool; done; lint-imports'
+
+lint-page: ## Run ESLint on the page's JavaScript; this needs Node.js
+	mkdir -p .env/eslint && touch .env/COLCON_IGNORE
+	npm install --silent --prefix .env/eslint --prefer-offline --ignore-scripts $(ESLINT)
+	NODE_PATH=.env/eslint/node_modules .env/eslint/node_modules/.bin/eslint \
+		--config tools/eslint.config.cjs ssp_localization/web/static
 
 test-oldest: ## Run the tests that need no ROS on Python 3.10, NumPy 1.21 and SciPy 1.8
 	tools/with-oldest python -m pytest --ignore test/ros $(PYTEST_ARGS)

@@ -8,10 +8,13 @@ from ssp_localization.cli.options import (
     localizer_options,
     read,
     read_runs,
+    read_walls,
     reading_options,
+    site_option,
     smooth_option,
 )
 from ssp_localization.cli.outputs import force_option, protect
+from ssp_localization.core.rooms import NO_ROOMS
 from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.tracking.settings import LocalizerSettings
 
@@ -24,6 +27,7 @@ ESTIMATES = (".csv", ".tsv", ".txt", ".tum", ".gz")  # how the names of their fi
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="For the results.")
 @click.option("--survey", type=PATH, metavar="SURVEY", help="Raw scans for the k-NN baseline.")
 @click.option("--occupancy", type=PATH, metavar="MAP.yaml", help="A map to draw the paths on.")
+@site_option
 @smooth_option
 @force_option
 @localizer_options
@@ -34,14 +38,16 @@ def command(
     output: Path,
     survey: Path | None,
     occupancy: Path | None,
+    site: Path | None,
     smooth: bool,
     settings: LocalizerSettings,
     reading: ReadSettings,
 ) -> None:
-    """Measure the errors of one or more runs against their ground truth.
+    """Judge one or more runs, with or without ground truth.
 
-    RUN is a survey file, a scan table or a bag. Prints the errors with SSP's window, without it
-    and of k-NN, and writes metrics.json, report.html and settings.yaml into DIR.
+    RUN is a survey file, a scan table or a bag. Prints the share of each status and the access
+    points that are new, gone or changed. With ground truth it also prints the errors with SSP's
+    window, without it and of k-NN. Writes metrics.json, report.html and settings.yaml into DIR.
 
     In place of the map, give any tool's ESTIMATES as CSV or TUM to score them by the same rules.
     """
@@ -49,19 +55,20 @@ def command(
 
     from ssp_localization.evaluation.evaluate import evaluate, score
     from ssp_localization.evaluation.report import FILES, is_report, write_report
-    from ssp_localization.evaluation.summary import summary_table
-    from ssp_localization.formats.map_file import is_map, load_map
-    from ssp_localization.formats.occupancy import read_occupancy_map
+    from ssp_localization.evaluation.summary import findings, summary_table
+    from ssp_localization.formats.map_file import is_map
+    from ssp_localization.formats.site_file import load_site, read_site_file
 
     for name in FILES:
-        protect(output / name, [subject, *runs, survey, occupancy], is_report)
+        protect(output / name, [subject, *runs, survey, occupancy, site], is_report)
     is_text = subject.suffix.lower() in ESTIMATES and not (subject.is_file() and is_map(subject))
-    radio_map = None if is_text else load_map(subject)
+    if is_text:
+        radio_map, layout = None, read_site_file(site) if site else None
+    else:
+        radio_map, layout = load_site(subject, site)
     if is_text and smooth:
         raise click.UsageError("--smooth needs a map; estimates are scored as they are")
-    walls = read_occupancy_map(occupancy) if occupancy else None
-    for note in walls.notes if walls else ():
-        click.echo(f"ssp: {occupancy}: {note}", err=True)
+    walls = read_walls(occupancy)
     run = read_runs(runs, reading)
     raw = read(survey, replace(reading, truth_file="", device="")) if survey else None
     if radio_map:
@@ -71,6 +78,9 @@ def command(
 
         notes: list[str] = []
         estimates = read_estimates(subject, run, reading, notes.append)
+        if layout and layout.rooms:
+            rooms = layout.rooms_over(NO_ROOMS)
+            estimates = [replace(estimate, rooms=rooms) for estimate in estimates]
         evaluation = score(estimates, run.at_base(settings.antenna), raw)
         evaluation = replace(
             evaluation, notes=[*evaluation.notes, *(f"{subject}: {n}" for n in notes)]
@@ -78,8 +88,10 @@ def command(
     kind = "map" if radio_map else "estimates"
     inputs = {kind: str(subject), "run": run.source, "survey": str(survey or "")}
     sections = {**evaluation.settings, "input": inputs | asdict(reading)}
-    page = write_report(output, replace(evaluation, settings=sections), walls)
+    page = write_report(output, replace(evaluation, settings=sections), walls, layout)
     Console().print(summary_table(evaluation))
+    for label, text in findings(evaluation).items():
+        click.echo(f"{label:<15}{text}")
     for note in evaluation.notes[len(run.notes) :]:
         click.echo(f"{note}.")
     click.echo(f"Report: {page}")

@@ -1,20 +1,35 @@
 """What the commands share: options that come from settings classes, and reading inputs."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ssp_localization.core.recording import Recording
+from ssp_localization.core.scan import Scan
 from ssp_localization.core.settings import Declaration, Settings
 from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.tracking.settings import LocalizerSettings
 
+if TYPE_CHECKING:
+    from ssp_localization.formats.occupancy import OccupancyMap
+
 Command = Callable[..., None]
 
 PATH = click.Path(path_type=Path)
+STANDARD_INPUT = Path("-")
+site_option = click.option(
+    "--site",
+    type=PATH,
+    metavar="FILE",
+    help="The site file, with floor plans and rooms. [default: NAME.site.yaml beside NAME.map]",
+)
 smooth_option = click.option("--smooth", is_flag=True, help="Let later scans count too.")
 
 
@@ -83,6 +98,35 @@ def read(path: Path, reading: ReadSettings, *, truth: bool = True) -> Recording:
     for note in recording.notes:
         click.echo(f"ssp: {path}: {note}", err=True)
     return recording
+
+
+def piped_scans(reading: ReadSettings) -> Iterator[Scan]:
+    """The scans that `ssp scan` prints into standard input, each as it arrives."""
+    from ssp_localization.formats.scan_lines import stream_scans
+
+    def note(text: str) -> None:
+        click.echo(f"ssp: standard input, {text}", err=True)
+
+    for scan in stream_scans(io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace"), note):
+        if reading.device in ("", scan.device, scan.carrier):
+            yield scan
+
+
+def read_walls(path: Path | None) -> OccupancyMap | None:
+    """The map of `--occupancy`, with its notes on standard error."""
+    if path is None:
+        return None
+    from ssp_localization.formats.occupancy import read_occupancy_map
+
+    if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".pdf"):
+        raise click.UsageError(
+            f"--occupancy takes a Nav2 map's YAML file; place {path} once with `ssp view MAP`, "
+            "and every report of that map shows it"
+        )
+    walls = read_occupancy_map(path)
+    for note in walls.notes:
+        click.echo(f"ssp: {path}: {note}", err=True)
+    return walls
 
 
 def read_runs(paths: Sequence[Path], reading: ReadSettings, *, truth: bool = True) -> Recording:

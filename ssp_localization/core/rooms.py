@@ -77,6 +77,17 @@ class Rooms:
         places = with_floors_apart(positions, floors)
         return self._labels_or_none[self._tree.query(places, distance_upper_bound=REACH)[1]]
 
+    def label_spots(self) -> list[tuple[str, int, Position]]:
+        """The name, the floor and the most central place of each room that the survey labels."""
+        spots = []
+        for name, floor in sorted(
+            set(zip(self.labels.tolist(), self.floors.tolist(), strict=True))
+        ):
+            places = self.positions[(self.labels == name) & (self.floors == floor)]
+            x, y = places[np.linalg.norm(places - places.mean(axis=0), axis=1).argmin()].tolist()
+            spots += [(name, floor, (x, y))] if name else []
+        return spots
+
     def likeliest(self, mean: Floats, covariance: Floats, floor: int) -> tuple[str, float]:
         """The room that holds most of a Gaussian position, and the share that it holds."""
         points = mean + _NORMAL @ np.linalg.cholesky(covariance + 1e-9 * np.eye(2)).T

@@ -38,6 +38,10 @@ class Placement(NamedTuple):
         """The inverse of `positions`."""
         return _as_pairs(((_as_complex(positions) - self.corner) / self.step).conj())
 
+    def move_to(self, other: Placement) -> Move:
+        """What happens to positions on the image when it is placed as `other` instead."""
+        return lambda positions: other.positions(self.pixels(positions))
+
     @property
     def matrix(self) -> list[float]:
         """From pixels to positions, as the six numbers that SVG and Matplotlib take."""

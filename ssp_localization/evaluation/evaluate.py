@@ -1,4 +1,4 @@
-"""One run against its ground truth, beside no window and k-NN."""
+"""One run against its map and, if it has ground truth, beside no window and k-NN."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.estimate import Estimate
-from ssp_localization.core.pose import Pose
+from ssp_localization.core.pose import Pose, is_odometry_frame
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
 from ssp_localization.evaluation.baselines import weighted_knn
@@ -20,10 +20,15 @@ from ssp_localization.evaluation.windowless import with_and_without_window
 from ssp_localization.mapping.align import find_offset
 from ssp_localization.models.contract import Model
 from ssp_localization.models.radio_map import RadioMap
+from ssp_localization.tracking.ageing import Ageing, Changes
 from ssp_localization.tracking.localizer import locate
 from ssp_localization.tracking.settings import LocalizerSettings
 
 MAX_KNN_LEVELS = 10_000_000  # points x access points that k-NN takes from a map
+NO_TRUTH = (
+    "The run has no true positions, so its errors are unknown; x and y columns, a pose topic or "
+    "--truth-file give them"
+)
 
 
 def evaluate(
@@ -34,11 +39,52 @@ def evaluate(
     *,
     smooth: bool = False,
 ) -> Evaluation:
-    """k-NN uses the raw scans of `survey` if it is given, and otherwise the map's mean levels."""
+    """k-NN uses the raw scans of `survey` if it is given, and otherwise the map's mean levels.
+
+    A run without true positions gets its statuses and changed access points, and no baselines.
+    """
     chosen, model = settings or LocalizerSettings(), radio_map.model
-    check_truth(radio_map, run)
-    run = run.at_base(chosen.antenna)
-    comparisons, notes = _located(radio_map, run, chosen, smooth), list(run.notes)
+    run = without_false_truth(radio_map, run).at_base(chosen.antenna)
+    if any(sample.pose for sample in run):
+        check_truth(radio_map, run)
+        comparisons, notes = _compared(radio_map, run, chosen, survey, smooth)
+    else:
+        name = "No window" if chosen.window == "none" else "SSP"
+        comparisons = {name: _timed(lambda: locate(radio_map, run, chosen, smooth=smooth), run)}
+        notes = [*run.notes, NO_TRUTH]
+    about_map = {"model": model.name, "frame": radio_map.frame, "scans": radio_map.scan_count}
+    sections = {"localizer": asdict(chosen), "map": about_map | dict(radio_map.settings)}
+    changes = changes_seen(model, run, next(iter(comparisons.values())).estimates)
+    return Evaluation(run.source, comparisons, sections, notes, changes)
+
+
+def without_false_truth(radio_map: RadioMap, run: Recording) -> Recording:
+    """Poses that are raw odometry say nothing about the map's frame, but they help the track."""
+    if not is_odometry_frame(run.frame) or run.frame == radio_map.frame:
+        return run
+    samples = tuple(s._replace(pose=None, odometry=s.odometry or s.pose) for s in run)
+    return replace(run, samples=samples, frame="")
+
+
+def changes_seen(model: Model, run: Recording, estimates: Iterable[Estimate]) -> Changes | None:
+    """None if the model has no access points."""
+    if not model.bssids:
+        return None
+    ageing = Ageing(model)
+    for scan, estimate in zip(run.scans, estimates, strict=True):
+        ageing.add(scan, estimate)
+    return ageing.changes
+
+
+def _compared(
+    radio_map: RadioMap,
+    run: Recording,
+    settings: LocalizerSettings,
+    survey: Recording | None,
+    smooth: bool,
+) -> tuple[dict[str, Comparison], list[str]]:
+    """The localizer and its baselines, with notes on how to read them."""
+    comparisons, notes = _located(radio_map, run, settings, smooth), list(run.notes)
     if ssp := comparisons.get("SSP"):
         if smooth:
             notes.append("SSP is smoothed here: each position also uses later scans")
@@ -46,7 +92,7 @@ def evaluate(
             notes.append("SSP uses odometry here; --no-odometry compares Wi-Fi alone")
     if survey is not None:
         comparisons["k-NN on the survey"] = _timed(lambda: weighted_knn(survey, run), run)
-    elif points := _as_survey(model):
+    elif points := _as_survey(radio_map.model):
         comparisons["k-NN on the map"] = _timed(lambda: weighted_knn(points, run), run)
         notes.append(
             f"k-NN searches the map's mean levels at {len(points):,} points, which can do worse "
@@ -56,9 +102,7 @@ def evaluate(
         notes.append("k-NN on this map needs the raw scans; `ssp evaluate --survey` uses them")
     if offset := _clear_offset(next(iter(comparisons.values()))):
         notes.append(f"The map and the truth {offset}; `ssp align` moves the map")
-    about_map = {"model": model.name, "frame": radio_map.frame, "scans": radio_map.scan_count}
-    sections = {"localizer": asdict(chosen), "map": about_map | dict(radio_map.settings)}
-    return Evaluation(run.source, comparisons, sections, notes)
+    return comparisons, notes
 
 
 def score(

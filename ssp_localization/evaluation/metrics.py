@@ -15,6 +15,8 @@ from ssp_localization.core.arrays import Bools, Floats
 from ssp_localization.core.estimate import ELLIPSE_95, Estimate, Status
 from ssp_localization.core.pose import NO_FLOOR, Pose, wrap_angle
 from ssp_localization.core.recording import Sample
+from ssp_localization.core.rooms import NO_ROOMS, DrawnRooms
+from ssp_localization.tracking.ageing import Changes
 
 
 class Truth(NamedTuple):
@@ -23,6 +25,7 @@ class Truth(NamedTuple):
     pose: Pose | None
     floor: int = NO_FLOOR
     run: str = ""
+    room: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Metrics:
     no_truth: int
     fix_rate: float | None  # of all scans
     floor_hit_rate: float | None  # of the fixes whose true floor is known
+    room_hit_rate: float | None  # of the fixes whose true room is known
     ellipse_coverage: float | None  # how often the 95% ellipse holds the truth
     median_heading_error_deg: float | None
     ms_per_scan: float | None
@@ -67,6 +71,33 @@ class Comparison:
         return _positions([truth.pose for truth in self.truths])
 
     @cached_property
+    def tracks(self) -> list[tuple[str, str]]:
+        """The run and the carrier of each scan."""
+        return [(t.run, t.scan.carrier if isinstance(t, Sample) else "") for t in self.truths]
+
+    @cached_property
+    def true_rooms(self) -> list[str]:
+        """One a scan; empty where it is unknown, or if the estimates have no rooms.
+
+        A drawn room at the true position comes first, then the scan's own label, and then the
+        survey's label at that position.
+        """
+        rooms = next((estimate.rooms for estimate in self.estimates if estimate.rooms), NO_ROOMS)
+        if not rooms:
+            return [""] * len(self.truths)
+        pairs = zip(self.truths, self.estimates, strict=True)
+        floors = np.array([e.floor if t.floor == NO_FLOOR else t.floor for t, e in pairs])
+        located = np.full(len(floors), "", object)
+        located[self._has_truth] = rooms.at(
+            self.true_positions[self._has_truth], floors[self._has_truth]
+        )
+        drawn = {room.name for room in rooms.drawn} if isinstance(rooms, DrawnRooms) else set()
+        return [
+            str(room if room in drawn else truth.room or room)
+            for room, truth in zip(located, self.truths, strict=True)
+        ]
+
+    @cached_property
     def errors(self) -> Floats:
         """One a scan in metres, NaN without a fix or without truth."""
         return np.linalg.norm(self.estimated_positions - self.true_positions, axis=1)
@@ -75,15 +106,15 @@ class Comparison:
     def all_errors(self) -> Floats:
         """One a scan in metres, NaN only without truth, so that declining a scan earns nothing.
 
-        A scan without a fix is scored at its run's latest fix, or else at the mean true position.
+        A scan without a fix is scored at its track's latest fix, or else at the mean true position.
         """
         known = self.true_positions[self._has_truth]
         centre = known.mean(axis=0) if len(known) else (math.nan, math.nan)
         latest, held = {}, np.empty_like(self.true_positions)
-        for row, (estimate, truth) in enumerate(zip(self.estimates, self.truths, strict=True)):
+        for row, (estimate, track) in enumerate(zip(self.estimates, self.tracks, strict=True)):
             if estimate.pose:
-                latest[truth.run] = estimate.pose[:2]
-            held[row] = latest.get(truth.run, centre)
+                latest[track] = estimate.pose[:2]
+            held[row] = latest.get(track, centre)
         return np.linalg.norm(held - self.true_positions, axis=1)
 
     @property
@@ -96,6 +127,8 @@ class Comparison:
         errors = self.errors[~np.isnan(self.errors)]
         fixes = [(e, t) for e, t in zip(self.estimates, self.truths, strict=True) if e.pose]
         floors = [e.floor == t.floor for e, t in fixes if NO_FLOOR not in (e.floor, t.floor)]
+        with_rooms = zip(self.estimates, self.true_rooms, strict=True)
+        rooms = [estimate.room == room for estimate, room in with_rooms if estimate.pose and room]
         turns = [wrap_angle(e.pose.yaw - t.pose.yaw) for e, t in fixes if e.pose and t.pose]
         headings = [math.degrees(abs(turn)) for turn in turns if not math.isnan(turn)]
         counts = Counter(estimate.status for estimate in self.estimates)
@@ -115,6 +148,7 @@ class Comparison:
             no_truth=sum(truth.pose is None for truth in self.truths),
             fix_rate=len(fixes) / scans if scans else None,
             floor_hit_rate=_mean(floors),
+            room_hit_rate=_mean(rooms),
             ellipse_coverage=_mean(self._inside_ellipses()),
             median_heading_error_deg=_percentile(headings, 50),
             ms_per_scan=1000 * self.seconds / scans if self.seconds and scans else None,
@@ -144,6 +178,11 @@ class Evaluation:
     comparisons: Mapping[str, Comparison]
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by section
     notes: Sequence[str] = ()
+    changes: Changes | None = None  # of the access points; None without a map that knows any
+
+    @property
+    def has_truth(self) -> bool:
+        return self.metrics.no_truth < self.metrics.scans
 
     @property
     def subject(self) -> Comparison:

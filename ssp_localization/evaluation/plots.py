@@ -10,14 +10,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ssp_localization.core.arrays import Bools, Floats
+from ssp_localization.core.colours import ERROR, STATUS, WALLS
+from ssp_localization.core.estimate import Status
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.recording import end_to_end
+from ssp_localization.core.site import SiteLayout
 from ssp_localization.evaluation.metrics import Comparison, Evaluation
 from ssp_localization.formats.occupancy import OccupancyMap
-from ssp_localization.formats.occupancy_plot import draw_walls
+from ssp_localization.formats.site_plot import Backdrop, draw_scale
 
 COLOURS = ("#0b63c5", "#e08a00", "#12957a", "#9451b8")  # the subject, then its baselines
-TRUTH_COLOUR, NO_FIX_COLOUR, WALL_COLOUR = "#222b36", "#d1242f", "#78828e"
+TRUTH_COLOUR, NO_FIX_COLOUR, WALL_COLOUR = "#222b36", STATUS[Status.NO_FIX], WALLS
 WIDTH = 10.8  # inches
 MAX_FLOORS = 20
 
@@ -70,17 +73,23 @@ def error_over_time(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def places(subject: Comparison, occupancy: OccupancyMap | None) -> dict[int, Figure]:
-    """For each floor: the paths, and beside them the error at each true position."""
+def places(
+    subject: Comparison, occupancy: OccupancyMap | None, layout: SiteLayout | None = None
+) -> dict[int, Figure]:
+    """For each floor: the paths and, if there is ground truth, the error at each true position."""
     pairs = zip(subject.truths, subject.estimates, strict=True)
     floors = np.array([e.floor if t.floor == NO_FLOOR else t.floor for t, e in pairs], int)
     named = np.unique(floors[floors != NO_FLOOR]).tolist()[:MAX_FLOORS] or [NO_FLOOR]
     shown = {floor: (floors == floor) | (floors == NO_FLOOR) for floor in named}
     placed = np.isfinite(np.fmax(subject.true_positions, subject.estimated_positions)[:, 0])
-    return {f: _floor(subject, rows, occupancy) for f, rows in shown.items() if placed[rows].any()}
+    return {
+        floor: _floor(subject, rows, Backdrop(floor, layout, occupancy))
+        for floor, rows in shown.items()
+        if placed[rows].any()
+    }
 
 
-def _floor(subject: Comparison, rows: Bools, occupancy: OccupancyMap | None) -> Figure:
+def _floor(subject: Comparison, rows: Bools, backdrop: Backdrop) -> Figure:
     true = np.where(rows[:, None], subject.true_positions, np.nan)
     estimated = np.where(rows[:, None], subject.estimated_positions, np.nan)
     both = np.vstack([true, estimated])
@@ -88,34 +97,60 @@ def _floor(subject: Comparison, rows: Bools, occupancy: OccupancyMap | None) -> 
     margin = 1.5 + 0.04 * (high - low).max()
     low, high = low - margin, high + margin
     width, height = high - low
-    inches = float(np.clip(4.1 * height / width + 0.9, 2.2, 6.0))
-    figure, panels = new_figure(WIDTH, inches, columns=2, margins=(0.9, 0.5, 0.9, 0.35))
-    paths, errors = panels
-    bulk = _bulk(subject)
-
-    paths.plot(*_broken(true, subject).T, ".-", ms=1, c=TRUTH_COLOUR, lw=1.3, label="True", **bulk)
-    line = _broken(estimated, subject).T
-    paths.plot(*line, ".-", ms=2.5, c=COLOURS[0], lw=0.7, alpha=0.8, label="Estimated", **bulk)
-    _legend(paths)
-
-    order = np.argsort(subject.errors)  # the worst on top
-    scale = {"cmap": "viridis_r", "vmin": 0, "vmax": subject.metrics.p95 or 1}
-    dots = errors.scatter(*true[order].T, c=subject.errors[order], s=16, lw=0, **scale, **bulk)
-    bar = errors.inset_axes([1.03, 0, 0.03, 1])
-    figure.colorbar(dots, cax=bar, label="Error (m)", extend="max").outline.set_visible(False)
-    if (lost := np.isnan(estimated[:, 0]) & ~np.isnan(true[:, 0])).any():
-        errors.plot(*true[lost].T, "x", ms=5, c=NO_FIX_COLOUR, label="No fix", **bulk)
-        _legend(errors)
-
+    columns = 1 if np.isnan(true).all() else 2
+    inches = float(np.clip(8.2 / columns * height / width + 0.9, 2.2, 6.0))
+    figure, panels = new_figure(WIDTH, inches, columns, margins=(0.9, 0.5, 0.9, 0.35))
+    if columns == 1:
+        _draw_statuses(panels[0], subject, estimated)
+    else:
+        _draw_paths(panels[0], subject, true, estimated)
+        _draw_errors(panels[1], subject, true, estimated)
     for axes in panels:
-        if occupancy:
-            draw_walls(axes, occupancy, low, high, WALL_COLOUR)
+        backdrop.draw(axes, low, high)
+        if backdrop:
             axes.grid(False)
-        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="x (m)", aspect="equal")
+        axes.set(xlabel="x (m)", aspect="equal")
         axes.ticklabel_format(useOffset=False, style="plain")
         axes.locator_params(nbins=5)
-    paths.set_ylabel("y (m)")
+    panels[0].set_ylabel("y (m)")
     return figure
+
+
+def _draw_statuses(axes: Any, subject: Comparison, estimated: Floats) -> None:
+    """A scan without a fix is marked at its track's latest fix."""
+    bulk = _bulk(subject)
+    axes.plot(*_broken(estimated, subject).T, c=TRUTH_COLOUR, lw=0.5, alpha=0.6, **bulk)
+    positions = np.empty_like(estimated)
+    latest: dict[tuple[str, str], Floats] = {}
+    for row, (estimate, track) in enumerate(zip(subject.estimates, subject.tracks, strict=True)):
+        if estimate.pose:
+            latest[track] = estimated[row]
+        positions[row] = latest.get(track, np.nan)
+    for status, colour in STATUS.items():
+        chosen = positions[[estimate.status is status for estimate in subject.estimates]]
+        if np.isfinite(chosen).any():
+            marker = "x" if status is Status.NO_FIX else "."
+            axes.plot(*chosen.T, marker, ms=6, c=colour, label=status.value.capitalize(), **bulk)
+    _legend(axes)
+
+
+def _draw_paths(axes: Any, subject: Comparison, true: Floats, estimated: Floats) -> None:
+    bulk = _bulk(subject)
+    axes.plot(*_broken(true, subject).T, ".-", ms=1, c=TRUTH_COLOUR, lw=1.3, label="True", **bulk)
+    line = _broken(estimated, subject).T
+    axes.plot(*line, ".-", ms=2.5, c=COLOURS[0], lw=0.7, alpha=0.8, label="Estimated", **bulk)
+    _legend(axes)
+
+
+def _draw_errors(axes: Any, subject: Comparison, true: Floats, estimated: Floats) -> None:
+    order = np.argsort(subject.errors)[: subject.metrics.scored]  # the worst on top
+    shades = ERROR.ramp(ERROR.shares(subject.errors[order]))
+    axes.plot(*_broken(true, subject).T, c=TRUTH_COLOUR, lw=0.4, zorder=1, **_bulk(subject))
+    axes.scatter(*true[order].T, c=shades, s=16, lw=0, zorder=2, **_bulk(subject))
+    draw_scale(axes.figure, ERROR, cax=axes.inset_axes([1.03, 0, 0.03, 1]))
+    if (lost := np.isnan(estimated[:, 0]) & ~np.isnan(true[:, 0])).any():
+        axes.plot(*true[lost].T, "x", ms=5, c=NO_FIX_COLOUR, label="No fix", **_bulk(subject))
+        _legend(axes)
 
 
 def new_figure(
@@ -155,7 +190,7 @@ def typeset(name: str) -> str:
 
 
 def _legend(axes: Any) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=3, frameon=False, borderaxespad=0)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False, borderaxespad=0)
 
 
 def _bulk(method: Comparison) -> dict[str, Any]:
@@ -168,7 +203,8 @@ def _times(method: Comparison) -> Floats:
 
 
 def _broken(points: Floats, method: Comparison) -> Floats:
-    """The points of a line, with a gap wherever a new run starts."""
-    runs = [truth.run for truth in method.truths]
-    starts = [row for row in range(1, len(runs)) if runs[row] != runs[row - 1]]
-    return np.insert(points, starts, np.nan, axis=0)
+    """The points of a line through one track after another, with a gap between them."""
+    numbers: dict[tuple[str, str], int] = {}
+    tracks = np.array([numbers.setdefault(track, len(numbers)) for track in method.tracks], int)
+    order = np.argsort(tracks, kind="stable")
+    return np.insert(points[order], np.flatnonzero(np.diff(tracks[order])) + 1, np.nan, axis=0)

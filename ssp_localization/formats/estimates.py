@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from ssp_localization.core.estimate import Estimate
 from ssp_localization.core.recording import Recording
 from ssp_localization.formats.atomic import head
 from ssp_localization.formats.table.cells import as_text
-from ssp_localization.formats.table.writer import floor_cell, number_cell, write_csv
+from ssp_localization.formats.table.writer import _quoted, floor_cell, number_cell, write_csv
 from ssp_localization.formats.tum import is_tum, write_tum
 
 COLUMNS = ("run", "time", "x", "y", "yaw", "floor", "cov_xx", "cov_xy", "cov_yy", "status")
@@ -28,6 +28,14 @@ def write_estimates(estimates: Iterable[Estimate], run: Recording, path: str | P
         rows = (_row(sample.run, estimate) for sample, estimate in zip(run, estimates, strict=True))
         columns = COLUMNS + ROOM_COLUMNS * any(estimate.rooms for estimate in estimates)
         write_csv(path, columns, (row[: len(columns)] for row in rows))
+
+
+def estimate_lines(located: Iterable[tuple[str, Estimate]], with_rooms: bool) -> Iterator[str]:
+    """A CSV header, and then a line as each estimate comes, with its device in a last column."""
+    columns = COLUMNS + ROOM_COLUMNS * with_rooms
+    yield ",".join((*columns, "device"))
+    for device, estimate in located:
+        yield ",".join(map(_quoted, [*_row("", estimate)[: len(columns)], as_text(device)]))
 
 
 def is_estimates(path: Path) -> bool:

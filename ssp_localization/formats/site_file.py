@@ -60,15 +60,20 @@ def load_site(
     radio_map, path = load_map(map_path), Path(site_file or site_path(map_path))
     if not (site_file or path.exists()):
         return radio_map, SiteLayout()
-    layout = read_site_file(path)
-    try:
-        layout = on_floors_of(radio_map, layout)
-    except SspError as error:
-        raise SspError(f"{path}: {error}") from error
+    layout = read_site_of(radio_map, path)
     return replace(radio_map, rooms=layout.rooms_over(radio_map.rooms)), layout
 
 
-def on_floors_of(radio_map: RadioMap, layout: SiteLayout) -> SiteLayout:
+def read_site_of(radio_map: RadioMap, path: Path) -> SiteLayout:
+    """A site file, checked against the floors of its map."""
+    layout = read_site_file(path)
+    try:
+        return _on_floors_of(radio_map, layout)
+    except SspError as error:
+        raise SspError(f"{path}: {error}") from error
+
+
+def _on_floors_of(radio_map: RadioMap, layout: SiteLayout) -> SiteLayout:
     """Give the layout the map's floor where only one of the two numbers its single floor."""
     floors = set(radio_map.model.floors.tolist())
     if NO_FLOOR not in floors | layout.floors or layout.floors <= floors:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -121,6 +121,11 @@ class SurveyWriter:
                 for sample, point in self.pending:
                     schema.insert(self._database, sample, point)
             self.pending.clear()
+
+    def label(self, rows: Iterable[int], floor: int | None, room: str | None) -> None:
+        """Set the floor, the room or both for these of the scans that `read` gives."""
+        with _writing(self.path), _transaction(self._database):
+            schema.label(self._database, rows, floor, room)
 
     def discard_last_point(self) -> int:
         """Mark the newest point's scans as discarded, and say how many there were."""

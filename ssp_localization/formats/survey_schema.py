@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -118,6 +118,15 @@ def discard_last_point(database: sqlite3.Connection) -> int:
     newest = "SELECT point FROM scans WHERE NOT discarded ORDER BY id DESC LIMIT 1"
     update = f"UPDATE scans SET discarded = 1 WHERE NOT discarded AND point = ({newest})"
     return database.execute(update).rowcount
+
+
+def label(
+    database: sqlite3.Connection, rows: Iterable[int], floor: int | None, room: str | None
+) -> None:
+    """`rows` count as in `samples`. None leaves the floor or the room as it is."""
+    keys = database.execute("SELECT id FROM scans WHERE NOT discarded ORDER BY id").fetchall()
+    update = "UPDATE scans SET floor = coalesce(?, floor), room = coalesce(?, room) WHERE id = ?"
+    database.executemany(update, ((floor, room, *keys[row]) for row in rows))
 
 
 def insert(database: sqlite3.Connection, sample: Sample, point: int | None) -> None:

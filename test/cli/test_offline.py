@@ -113,7 +113,13 @@ def test_written_estimates_score_as_the_map_does(ssp, name, unknown):
     direct, _, scored = figures
     assert direct["no_fix"] == 2
     assert direct["mean_error_all"] > direct["mean"]
-    for key in direct.keys() - {"baselines", "ms_per_scan", *unknown}:
+    for key in direct.keys() - {
+        "baselines",
+        "ms_per_scan",
+        "room_hit_rate",
+        "access_points",
+        *unknown,
+    }:
         assert scored[key] == pytest.approx(direct[key]), key
 
 
@@ -142,8 +148,8 @@ def test_knn_on_csi_needs_the_survey():
 
 
 def test_truth_in_another_frame_is_refused(site):
-    with pytest.raises(api.SspError, match="frame 'odom', but the map in 'map'"):
-        api.evaluate(site[1], replace(site[0].run, frame="odom"))
+    with pytest.raises(api.SspError, match="frame 'world', but the map in 'map'"):
+        api.evaluate(site[1], replace(site[0].run, frame="world"))
 
 
 def test_a_survey_file_exports_as_the_table_of_its_scans(ssp, site):
@@ -172,7 +178,6 @@ def test_tum_for_estimates_and_truth(ssp):
         ("export run.csv -o run.csv", "run.csv is an input"),
         ("export run.csv --truth-file blind.csv -o blind.csv", "blind.csv is an input"),
         ("export blind.csv -o out.tum", "blind.csv has no positions"),
-        ("evaluate site.map blind.csv -o out", "blind.csv has no true positions"),
         ("evaluate survey.csv run.csv -o out", "survey.csv: it holds scans"),
         ("evaluate absent.csv run.csv -o out", "cannot read absent.csv"),
         ("evaluate site.map run.csv -o run.csv", "cannot write run.csv"),

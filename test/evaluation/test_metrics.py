@@ -47,6 +47,7 @@ def test_metrics_by_hand():
             "no_truth": 1,
             "fix_rate": 5 / 6,
             "floor_hit_rate": 3 / 4,
+            "room_hit_rate": None,
             "ellipse_coverage": 3 / 4,
             "median_heading_error_deg": math.degrees(math.tau - 6),
             "ms_per_scan": 2,

@@ -42,3 +42,17 @@ def test_every_field_and_a_last_line_that_is_cut_off(tmp_path):
 def test_a_bad_line_is_named(tmp_path, line, message):
     with pytest.raises(SspError, match=f"line 2: .*{message}"):
         read(tmp_path, f"{LINE}\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    ("source", "name"), [("csitool", "example.dat"), ("nexmon", "nexmon-43455c0.pcap")]
+)
+def test_printed_csi_gives_the_scans_of_the_log_itself(data, tmp_path, capsys, source, name):
+    log = next((data / "csi").rglob(name))
+    assert main(["scan", source, "--file", str(log)]) == 0
+    printed = read(tmp_path, capsys.readouterr().out)
+    (tmp_path / "table.csv").write_text(f"x,y,file\n0,0,{log}\n")
+    for ours, direct in zip(
+        printed.scans, read_recording(tmp_path / "table.csv").scans, strict=True
+    ):
+        assert ours.amplitude == pytest.approx(direct.amplitude, rel=1e-5)

@@ -11,14 +11,18 @@ import numpy as np
 from ssp_localization.core.arrays import Floats, Ints
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.recording import Recording
-from ssp_localization.core.wording import duration
-from ssp_localization.models.radio_map import ExpectedError, RadioMap
-from ssp_localization.survey.review.quality import Place, Quality, Revisit
+from ssp_localization.core.site import SiteLayout
+from ssp_localization.core.wording import counted, duration
+from ssp_localization.models.radio_map import ExpectedError
+from ssp_localization.survey.review.ground import MapReview
+from ssp_localization.survey.review.quality import Place, Quality
+from ssp_localization.survey.review.weak_places import ACCESS_POINT, VISIT, Revisit, tracking_error
 
 Facts = dict[str, Any]  # JSON; None where something is unknown or does not apply
 
 
-def map_facts(radio_map: RadioMap) -> Facts:
+def map_facts(review: MapReview) -> Facts:
+    radio_map = review.radio_map
     model, error = radio_map.model, radio_map.expected_error
     return {
         "model": model.name,
@@ -28,7 +32,8 @@ def map_facts(radio_map: RadioMap) -> Facts:
         "access_points": len(model.bssids) or None,
         "distrusted": list(model.distrusted),
         **_ground(radio_map.frame, model.positions, model.floors),
-        "expected_error": error and asdict(error),
+        **_error_facts(error),
+        "revisit": [_row(place) for place in review.weak_places],
         "settings": dict(radio_map.settings),
         **{name: value or None for name, value in asdict(radio_map.origin).items()},
     }
@@ -53,6 +58,20 @@ def recording_facts(recording: Recording, quality: Quality | None) -> Facts:
     }
 
 
+def layout_facts(layout: SiteLayout) -> Facts:
+    if not layout:
+        return {}
+    rooms, points = sorted({room.name for room in layout.rooms}), [p.name for p in layout.points]
+    return {"site": {"plans": len(layout.plans), "rooms": rooms, "points": points}}
+
+
+def _error_facts(error: ExpectedError | None) -> Facts:
+    return {
+        "expected_error": error and asdict(error),
+        "tracking_error": error and tracking_error(error.mean),
+    }
+
+
 def _ground(frame: str, positions: Floats, floors: Ints) -> Facts:
     known = positions[~np.isnan(positions).any(axis=1)]
     return {
@@ -68,7 +87,7 @@ def _quality_facts(quality: Quality) -> Facts:
         "usable_scans": quality.usable_scans,
         "points": [_row(place) for place in quality.places],
         "plan": {"waypoints": quality.planned, "gaps": quality.gaps} if quality.planned else None,
-        "expected_error": quality.expected_error and asdict(quality.expected_error),
+        **_error_facts(quality.expected_error),
         "drift": {"verdict": quality.loops or str(drift), **asdict(drift)},
         "revisit": [_row(place) for place in quality.revisit],
     }
@@ -88,10 +107,19 @@ def worded(facts: Facts) -> dict[str, str]:
     }
 
 
+def weak_places(facts: Facts) -> dict[str, list[Facts]]:
+    """Under a heading that says what would help."""
+    headings = {VISIT: "Visit again", ACCESS_POINT: "Add an access point near"}
+    groups: dict[str, list[Facts]] = {}
+    for place in facts.get("revisit", ()):
+        groups.setdefault(headings[place["needs"]], []).append(place)
+    return groups
+
+
 def as_text(facts: Facts, each_point: bool = False) -> str:
     lines = [f"{label:<16}{text}" for label, text in worded(facts).items()]
-    if revisit := facts.get("revisit"):
-        lines += "", "Visit again:", *(f"  {_where(p)}  {p['reason']}" for p in revisit)
+    for heading, places in weak_places(facts).items():
+        lines += "", f"{heading}:", *(f"  {_where(p)}  {p['reason']}" for p in places)
     if each_point and "points" in facts:
         lines += "", *_point_table(facts["points"])
     return "\n".join(lines)
@@ -102,6 +130,11 @@ def _points_text(points: list[Facts]) -> str:
     if any(point["access_points"] for point in points):
         text += f" and {_span(p['access_points'] for p in points)} access points"
     return f"{text} each"
+
+
+def _site_text(site: Facts) -> str:
+    counts = site["plans"], len(site["rooms"]), len(site["points"])
+    return ", ".join(map(counted, counts, ("floor plan", "room", "named point")))
 
 
 def _span(counts: Iterable[int]) -> str:
@@ -128,6 +161,8 @@ _WORDING: dict[str, Any] = {
     "floors": lambda floors: ", ".join(map(str, floors)),
     "extent": lambda box: "x {0:.1f} to {2:.1f} m, y {1:.1f} to {3:.1f} m".format(*box[0], *box[1]),
     "expected_error": lambda errors: str(ExpectedError(**errors)),
+    "tracking_error": "about {:.1f} m while driving with odometry".format,
+    "site": _site_text,
     "distrusted": ", ".join,
     "surveys": ", ".join,
     "warnings": "; ".join,

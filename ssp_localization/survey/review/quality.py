@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy import sparse
 
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.places import with_floors_apart
 from ssp_localization.core.recording import Recording
+from ssp_localization.core.scan import UNHEARD_DBM, Readings
 from ssp_localization.core.wording import counted
 from ssp_localization.formats.waypoints import Waypoints
 from ssp_localization.mapping.calibration import held_out_errors
@@ -20,11 +21,11 @@ from ssp_localization.mapping.slam.result import Slam
 from ssp_localization.mapping.slam.solve import close_loops, is_raw_odometry, only_odometry
 from ssp_localization.models.radio_map import ExpectedError
 from ssp_localization.survey.review.coverage import Coverage, Point
+from ssp_localization.survey.review.weak_places import ACCESS_POINT, LISTED, ErrorField
+from ssp_localization.survey.review.weak_places import Revisit as Revisit
 
-NEIGHBOURHOOD = 1.5  # m over which errors are averaged: a single scan's is mostly chance
-POOR, NEVER_POOR = 2.0, 1.0  # an error over this many times the site's mean, and over this in m
 FEWEST_ACCESS_POINTS = 3
-LISTED, LISTED_APART = 10, 4.0  # places for each reason, and metres between them
+LISTED_APART = 4.0  # m between the places that are listed for one reason
 
 
 class Place(NamedTuple):
@@ -34,13 +35,6 @@ class Place(NamedTuple):
     scans: int
     access_points: int
     error: float  # m to expect there; NaN if unknown
-
-
-class Revisit(NamedTuple):
-    x: float
-    y: float
-    floor: int
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -81,16 +75,15 @@ def review(
     floor = survey.samples[-1].floor if floor is None else floor
     coverage = Coverage(survey, plan, floor, scans_needed)
     errors = np.full(len(survey), np.nan) if problem else held_out_errors(survey)
-    places = tuple(
-        Place(point.x, point.y, point.floor, point.scans, len(point.heard), error)
-        for point, error in zip(
-            coverage.points, _errors_around(coverage, survey, errors), strict=True
-        )
-    )
     expected = _summarize(errors[~np.isnan(errors)])
+    field = None
+    if expected:
+        scans_at = with_floors_apart(survey.positions, survey.floors)
+        field = ErrorField(scans_at, heard_levels(survey)[1], expected.mean, errors)
+    places = _places(coverage.points, field)
     gaps = coverage.gaps.values()
     revisit = (
-        *_spread(_poor(places, expected)),
+        *(field.weak_places() if field else ()),
         *_spread(_quiet(places) if coverage.access_points else ()),
         *_spread(_lacking(gap, scans_needed) for gap in gaps),
     )
@@ -99,33 +92,33 @@ def review(
     return Quality(len(survey), places, planned, len(gaps), expected, drift, revisit, loops)
 
 
+def heard_levels(survey: Recording) -> tuple[tuple[str, ...], Any]:
+    """The access points, and sparse [scan, access point] of their dB above UNHEARD_DBM."""
+    readings = Readings.of(survey.scans)
+    entries = (readings.level - UNHEARD_DBM).clip(1), (readings.scan, readings.column)
+    shape = len(survey), len(readings.access_points)
+    return readings.access_points.bssids, sparse.csr_matrix(entries, shape)
+
+
 def _summarize(errors: Floats) -> ExpectedError | None:
     if not len(errors):
         return None
     return ExpectedError(float(errors.mean()), *np.percentile(errors, [50, 95]).tolist())
 
 
-def _errors_around(coverage: Coverage, survey: Recording, errors: Floats) -> list[float]:
-    tried = ~np.isnan(errors)
-    if not tried.any():
-        return [math.nan] * len(coverage.points)
-    radius = max(NEIGHBOURHOOD, coverage.spacing / 2)
-    tree = KDTree(with_floors_apart(survey.positions, survey.floors)[tried])
-    points = np.array([(point.x, point.y, point.floor) for point in coverage.points])
-    around = tree.query_ball_point(with_floors_apart(points[:, :2], points[:, 2]), radius)
-    errors = errors[tried]
-    return [float(errors[rows].mean()) if rows else math.nan for rows in around]
-
-
-def _poor(places: Iterable[Place], site: ExpectedError | None) -> list[Revisit]:
-    limit = max(POOR * site.mean, NEVER_POOR) if site else math.inf
-    poor = sorted((place for place in places if place.error > limit), key=lambda p: -p.error)
-    return [Revisit(p.x, p.y, p.floor, f"expected error {p.error:.1f} m") for p in poor]
+def _places(points: list[Point], field: ErrorField | None) -> tuple[Place, ...]:
+    table = np.array([(point.x, point.y, point.floor) for point in points])
+    places = with_floors_apart(table[:, :2], table[:, 2])
+    errors = field.at(places).tolist() if field else [math.nan] * len(points)
+    return tuple(
+        Place(point.x, point.y, point.floor, point.scans, len(point.heard), error)
+        for point, error in zip(points, errors, strict=True)
+    )
 
 
 def _quiet(places: Iterable[Place]) -> list[Revisit]:
     return [
-        Revisit(p.x, p.y, p.floor, f"only {counted(p.access_points, 'access point')}")
+        Revisit(p.x, p.y, p.floor, f"only {counted(p.access_points, 'access point')}", ACCESS_POINT)
         for p in sorted(places, key=lambda p: p.access_points)
         if p.access_points < FEWEST_ACCESS_POINTS
     ]
