@@ -4,6 +4,7 @@ import click
 
 from ssp_localization.cli.options import PATH, read, reading_options
 from ssp_localization.cli.outputs import force_option, replacing
+from ssp_localization.core.errors import SspError
 from ssp_localization.formats.settings import ReadSettings
 
 
@@ -12,22 +13,35 @@ from ssp_localization.formats.settings import ReadSettings
 @click.option(
     "-o",
     "--output",
-    type=PATH,
     required=True,
-    metavar="TABLE",
-    help="OUT.csv or OUT.csv.gz; OUT.tum holds just the true poses, for evo.",
+    metavar="OUT",
+    help="A table (.csv, .csv.gz), a bag (.mcap, .db3, or FOLDER/), or just the poses (.tum).",
 )
 @force_option
 @reading_options
-def command(survey: Path, output: Path, reading: ReadSettings) -> None:
-    """Write a survey or a run as a scan table.
+def command(survey: Path, output: str, reading: ReadSettings) -> None:
+    """Write a survey or a run as a scan table, a bag or poses.
 
-    SURVEY is a survey file, a bag, or a table in any layout. The output has a row for each scan
-    and a column of dBm for each access point.
+    SURVEY is a survey file, a bag, a capture, or a table in any layout. The output's name decides
+    its format. A table has a row for each scan and a column of dBm for each access point. A bag
+    without scans can be written as poses.
     """
-    from ssp_localization.formats.recordings import export
+    from ssp_localization.formats.bag import NoScansError
+    from ssp_localization.formats.exports import export_bag_poses, left_out, writer_for
+    from ssp_localization.formats.tum import is_tum
 
-    with replacing(output, [survey]) as path:
-        recording = read(survey, reading)
-        export(recording, path)
-    click.echo(f"{output}: {len(recording):,} scans", err=True)
+    write = writer_for(output)
+    with replacing(Path(output), [survey]) as path:
+        try:
+            recording = read(survey, reading)
+        except NoScansError as error:
+            if not is_tum(path):
+                raise SspError(f"{error}; for just its poses, end the output in .tum") from error
+            count, notes = export_bag_poses(survey, path, reading)
+            written = f"{count:,} poses"
+        else:
+            write(recording, path)
+            written, notes = f"{len(recording):,} scans", left_out(recording, write)
+    for note in notes:
+        click.echo(f"ssp: {survey}: {note}", err=True)
+    click.echo(f"{output}: {written}", err=True)

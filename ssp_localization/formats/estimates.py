@@ -10,7 +10,7 @@ from ssp_localization.core.estimate import Estimate
 from ssp_localization.core.recording import Recording
 from ssp_localization.formats.atomic import head
 from ssp_localization.formats.table.cells import as_text
-from ssp_localization.formats.table.writer import _quoted, floor_cell, number_cell, write_csv
+from ssp_localization.formats.table.writer import floor_cell, number_cell, quoted, write_csv
 from ssp_localization.formats.tum import is_tum, write_tum
 
 COLUMNS = ("run", "time", "x", "y", "yaw", "floor", "cov_xx", "cov_xy", "cov_yy", "status")
@@ -35,7 +35,7 @@ def estimate_lines(located: Iterable[tuple[str, Estimate]], with_rooms: bool) ->
     columns = COLUMNS + ROOM_COLUMNS * with_rooms
     yield ",".join((*columns, "device"))
     for device, estimate in located:
-        yield ",".join(map(_quoted, [*_row("", estimate)[: len(columns)], as_text(device)]))
+        yield ",".join(map(quoted, [*_row("", estimate)[: len(columns)], as_text(device)]))
 
 
 def is_estimates(path: Path) -> bool:

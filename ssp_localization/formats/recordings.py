@@ -7,16 +7,13 @@ from pathlib import Path
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR, is_odometry_frame
 from ssp_localization.core.recording import Recording
-from ssp_localization.formats.association import check_matches
 from ssp_localization.formats.atomic import head
 from ssp_localization.formats.bag import NoScansError, is_bag, read_bag
+from ssp_localization.formats.joining import with_pose_files
 from ssp_localization.formats.map_file import is_map
-from ssp_localization.formats.matching import runs_overlap
 from ssp_localization.formats.scan_lines import is_scan_lines, read_scan_lines
 from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.formats.survey_file import is_survey, read_survey
-from ssp_localization.formats.table import write_table
-from ssp_localization.formats.tum import is_tum, read_tum, write_tum
 from ssp_localization.sources.capture import is_capture
 
 _CAPTURES = (".pcap", ".pcapng", ".cap")
@@ -25,12 +22,11 @@ _CAPTURES = (".pcap", ".pcapng", ".cap")
 def read_recording(
     path: str | Path, settings: ReadSettings | None = None, *, truth: bool = True
 ) -> Recording:
-    """Read a survey file, a table, a bag or `ssp scan` output; without `truth`, no poses."""
+    """Read a survey file, table, bag, capture or `ssp scan` output; without `truth`, no poses."""
     path, settings = Path(path), settings or ReadSettings()
     try:
         recording = _of_device(_read(path, settings, truth), settings.device)
-        if truth and settings.truth_file:
-            recording = _with_tum(recording, Path(settings.truth_file), settings.pose_tolerance)
+        recording = with_pose_files(recording, settings, truth)
     except OSError as error:
         raise SspError(
             f"cannot read {error.filename or path}: {error.strerror or error}"
@@ -66,16 +62,6 @@ def join_runs(recordings: Sequence[Recording]) -> Recording:
     )
 
 
-def export(recording: Recording, path: str | Path) -> None:
-    """Write a scan table or, if the name ends in .tum, the true poses."""
-    if not is_tum(Path(path)):
-        write_table(recording, path)
-    elif any(sample.pose for sample in recording):
-        write_tum([sample.pose for sample in recording], recording, Path(path))
-    else:
-        raise SspError(f"{recording.source} has no positions to write as TUM")
-
-
 def _read(path: Path, settings: ReadSettings, truth: bool) -> Recording:
     if path.is_file() and is_survey(path):
         survey = read_survey(path)
@@ -86,6 +72,8 @@ def _read(path: Path, settings: ReadSettings, truth: bool) -> Recording:
     if folders := _survey_bags(path):
         return _read_survey_bags(folders, settings, truth)
     if is_bag(path):
+        if settings.odometry_file and settings.odom_topic:  # the topic is one of that file
+            settings = replace(settings, odom_topic="none")
         return read_bag(path, settings, truth=truth and not settings.truth_file)
     if path.is_file() and is_map(path):
         raise SspError(f"{path} is a radio map, not scans; give a survey, a table or a bag here")
@@ -123,27 +111,15 @@ def _read_survey_bags(folders: list[Path], settings: ReadSettings, truth: bool) 
     return replace(joined, source=str(folders[0].parent), notes=(*empty, *joined.notes))
 
 
-def _with_tum(recording: Recording, path: Path, tolerance: float) -> Recording:
-    if runs_overlap(recording):
-        raise SspError(
-            f"the runs of {recording.source} overlap in time, so {path} cannot tell them apart; "
-            "give one run at a time"
-        )
-    trajectory = read_tum(path)
-    poses = [trajectory.at(stamp, tolerance) for stamp in recording.stamps.tolist()]
-    notes = check_matches(poses, str(path), tolerance)
-    samples = tuple(s._replace(pose=pose) for s, pose in zip(recording, poses, strict=True))
-    return replace(recording, samples=samples, frame="", notes=(*recording.notes, *notes))
-
-
 def _of_device(recording: Recording, device: str) -> Recording:
-    devices = [scan.device for scan in recording.scans]
-    known = ", ".join(sorted(map(repr, set(devices)))[:20])
+    """`device` names one receiver, or a carrier with all of its receivers."""
+    known = ", ".join(sorted({repr(scan.device) for scan in recording.scans})[:20])
     if not device:
-        if all(len({scan.device for scan in run.scans}) == 1 for run in recording.runs()):
+        if all(len({scan.carrier for scan in run.scans}) == 1 for run in recording.runs()):
             return recording
         note = f"it has scans of the devices {known}; --device chooses one"
         return replace(recording, notes=(*recording.notes, note))
-    if device not in devices:
+    rows = [row for row, s in enumerate(recording.scans) if device in (s.device, s.carrier)]
+    if not rows:
         raise SspError(f"{recording.source} has no scans of the device {device!r}, only of {known}")
-    return recording.select(row for row, name in enumerate(devices) if name == device)
+    return recording.select(rows)

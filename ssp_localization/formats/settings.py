@@ -1,7 +1,11 @@
 """What users can choose when reading a survey or a run."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
+import math
+from dataclasses import dataclass, replace
+
+from ssp_localization.core.errors import SspError
 from ssp_localization.core.settings import Settings, setting
 
 
@@ -12,7 +16,13 @@ class ReadSettings(Settings):
     truth_topic: str = setting(
         "", "The bag's topic of true poses, or /tf; by default found by type."
     )
-    truth_file: str = setting("", "A TUM file of true poses, used instead of the recording's own.")
+    truth_file: str = setting("", "A bag or a TUM file of true poses, in place of the recording's.")
+    odometry_file: str = setting(
+        "", "A bag or a TUM file of odometry, in place of the recording's."
+    )
+    clock_offset: str = setting(
+        "auto", "Seconds to add to a scan's time to get the time in those two files.", unit="s"
+    )
     map_frame: str = setting("map", "The frame of poses that are taken from /tf.")
     base_frame: str = setting("base_link", "The robot's frame in /tf.")
     pose_tolerance: float = setting(
@@ -21,7 +31,25 @@ class ReadSettings(Settings):
     column: tuple[str, ...] = setting(
         (), "NAME=TITLE says what a table's column holds, as in rssi=Power or ap=room*."
     )
-    device: str = setting("", "Keep only this receiver's scans.")
+    device: str = setting("", "Keep only the scans of this receiver or carrier.")
     packets: int = setting(
         10, "Packets of a table's CSI logs that form one scan.", minimum=1, maximum=1000
     )
+
+    @property
+    def fixed_clock_offset(self) -> float | None:
+        """In seconds; None if it is to be found."""
+        if self.clock_offset.lower() == "auto":
+            return None
+        try:
+            if math.isfinite(seconds := float(self.clock_offset)):
+                return seconds
+        except ValueError:
+            pass
+        raise SspError(
+            f"clock_offset must be a number of seconds or auto, not {self.clock_offset!r}"
+        )
+
+    def for_another_file(self) -> ReadSettings:
+        """Without what belongs to one recording, as for a survey that is read beside a run."""
+        return replace(self, truth_file="", odometry_file="", device="")

@@ -2,12 +2,15 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose, Trajectory, yaw_of_quaternion
 from ssp_localization.core.recording import Recording, end_to_end
+from ssp_localization.formats.association import PoseLog
 from ssp_localization.formats.atomic import atomic_write, head
 from ssp_localization.formats.table.cells import epoch_seconds
 
@@ -22,11 +25,16 @@ def starts_as_tum(path: Path) -> bool:
     return re.match(r"\s*([-+.\deE]+[ \t]+){7}[-+.\deE]+\s", text + "\n") is not None
 
 
-def read_tum(path: Path) -> Trajectory:
-    trajectory = Trajectory()
-    for stamp, pose in sorted(read_stamped_poses(path)):
+def read_tum(path: Path, tolerance: float) -> PoseLog:
+    """It interpolates between poses that are within `tolerance` seconds."""
+    trajectory, poses = Trajectory(), sorted(read_stamped_poses(path))
+    for stamp, pose in poses:
         trajectory.add(stamp, pose)
-    return trajectory
+
+    def at(stamps: list[float]) -> list[Pose | None]:
+        return [trajectory.at(stamp, tolerance) for stamp in stamps]
+
+    return PoseLog(str(path), "", np.array([stamp for stamp, _ in poses]), at)
 
 
 def read_stamped_poses(path: Path) -> list[tuple[float, Pose]]:
@@ -46,8 +54,14 @@ def write_tum(
 ) -> None:
     """One pose or None for each of the run's scans. An unknown yaw is written as 0."""
     stamps = end_to_end(run.stamps, (sample.run for sample in run))
+    write_stamped_poses(zip(stamps.tolist(), poses, strict=True), path, zeros)
+
+
+def write_stamped_poses(
+    poses: Iterable[tuple[float, Pose | None]], path: Path, zeros: str = "0.0 0.0 0.0"
+) -> None:
     with atomic_write(path) as file:
-        for stamp, pose in zip(stamps.tolist(), poses, strict=True):
+        for stamp, pose in poses:
             if pose and math.isfinite(stamp):
                 half = 0.0 if math.isnan(pose.yaw) else pose.yaw / 2
                 line = f"{stamp} {pose.x} {pose.y} {zeros} {math.sin(half)} {math.cos(half)}\n"

@@ -12,6 +12,8 @@ from ssp_localization.cli.main import COMMANDS, main
 from ssp_localization.simulation.files import write_occupancy_map
 from ssp_localization.simulation.protocols import robot_site
 
+EXPORTS = ("survey.csv", "log.mcap", "truth.tum")
+
 
 @pytest.fixture(scope="module")
 def site():
@@ -39,8 +41,11 @@ def files():
     return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
 
 
-@pytest.mark.parametrize("command", ["locate site.map run.csv", "export run.csv"])
-@pytest.mark.parametrize("name", ["survey.csv", "survey.db", "other.map", "log.mcap", "truth.tum"])
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("locate site.map run.csv", name) for name in ("survey.db", "other.map", *EXPORTS)]
+    + [("export run.csv", name) for name in EXPORTS],
+)
 def test_data_is_replaced_only_by_force(ssp, command, name):
     before = files()
     code, error = ssp(f"{command} -o {name}")
@@ -111,5 +116,5 @@ def test_help_lists_the_commands_without_importing_numpy():
     command = [sys.executable, "-X", "importtime", "-m", "ssp_localization.cli.main", "--help"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert all(f"\n  {name} " in done.stdout for name in COMMANDS)
-    assert "Write a survey or a run as a scan table." in done.stdout
+    assert "Write a survey or a run as a scan table, a bag or poses." in done.stdout
     assert "numpy" not in done.stderr

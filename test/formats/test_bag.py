@@ -17,7 +17,8 @@ from rosbags.typesys import get_types_from_msg
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.formats.bag import types, write_bag
-from ssp_localization.formats.recordings import export, read_recording
+from ssp_localization.formats.exports import export
+from ssp_localization.formats.recordings import read_recording
 from ssp_localization.mapping.fit import fit
 from ssp_localization.simulation.protocols import csi_site, robot_site
 from ssp_localization.tracking.localizer import locate

@@ -7,7 +7,8 @@ from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
-from ssp_localization.formats.recordings import export, read_recording
+from ssp_localization.formats.exports import export
+from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.settings import ReadSettings
 
 
@@ -38,7 +39,7 @@ def test_stamps_in_nanoseconds_match_those_of_a_table(tmp_path):
         ("", "holds no poses"),
         ("1 2 3\n", "line 1: expected `time x y z"),
         ("\n1 nan 0 0 0 0 0 1\n", "line 2: .*NaN"),
-        ("99 0 0 0 0 0 0 1\n", "within 1 s; check that both use one clock"),
+        ("99 0 0 0 0 0 0 1\n", r"--clock-offset \(98.0 would make both start together"),
     ],
 )
 def test_refusals(tmp_path, tum, message):

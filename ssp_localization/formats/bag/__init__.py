@@ -6,6 +6,7 @@ from types import ModuleType
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.recording import Recording
+from ssp_localization.formats.association import PoseLogs
 from ssp_localization.formats.atomic import is_sqlite
 from ssp_localization.formats.settings import ReadSettings
 
@@ -24,6 +25,16 @@ def is_bag(path: Path) -> bool:
 
 def read_bag(path: Path, settings: ReadSettings, *, truth: bool = True) -> Recording:
     return _module("reader").read_bag(path, settings, truth)
+
+
+def read_bag_poses(path: Path, settings: ReadSettings, *, truth: bool, odometry: bool) -> PoseLogs:
+    """Its poses alone. Raise if it has none of those that are asked for."""
+    return _module("reader").read_poses(path, settings, truth, odometry)
+
+
+def write_bag_file(recording: Recording, path: Path) -> None:
+    """A bag as one .mcap or .db3 file, without a folder."""
+    _module("writer").write_bag_file(recording, path)
 
 
 def write_bag(recording: Recording, folder: str | Path, storage: str = "sqlite3") -> None:

@@ -63,7 +63,11 @@ class Bag:
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, Any]]:
         """Decode these topics, and no others, in the order of recording."""
-        for topic, data in self._stored(topics):
+        return ((topic, message) for topic, _, message in self.received(topics))
+
+    def received(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
+        """Likewise, with the time in seconds at which the recorder received each message."""
+        for topic, nanoseconds, data in self._stored(topics):
             try:
                 if data[:4] == _ZSTD_MAGIC:
                     data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
@@ -71,9 +75,9 @@ class Bag:
             except _UNDECODABLE:
                 self.undecodable += 1
             else:
-                yield topic, message
+                yield topic, nanoseconds / 1e9, message
 
-    def _stored(self, topics: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    def _stored(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         for place, storage in enumerate(self._storages):
             try:
                 yield from storage.messages(topics)
@@ -97,13 +101,13 @@ class _Intact:
         for each in self._reader.connections:
             self.counts[each.topic] += each.msgcount
 
-    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         chosen = [each for each in self._reader.connections if each.topic in topics]
         missing = sum(each.msgcount for each in chosen)
         try:
-            for connection, _, data in self._reader.messages(chosen) if chosen else ():
+            for connection, nanoseconds, data in self._reader.messages(chosen) if chosen else ():
                 missing -= 1
-                yield connection.topic, data
+                yield connection.topic, nanoseconds, data
         except Exception as error:
             raise DamageError(self._path) from error
         if missing:

@@ -27,6 +27,7 @@ MCAP_MAGIC = b"\x89MCAP0\r\n"
 
 _RECORD = struct.Struct("<BQ")  # opcode, length
 _CHUNK = struct.Struct("<16xQII")  # size and CRC of its records, length of the compression's name
+_LOG_TIME = slice(6, 14)  # in a message record
 _MESSAGE_DATA = 22  # bytes into a message record
 _ANY_RECORD = re.compile(rb"[\x01-\x0f](?:(?!\0{4}).{4}\0{4}|.{0,7}\Z)", re.DOTALL)
 _DATA_RECORD = re.compile(rb"[\x03-\x06](?!\0{4}).{4}\0{4}", re.DOTALL)
@@ -63,10 +64,11 @@ class Sqlite:
         self._names = {number: name for number, name, _ in topics}
         self.types = {name: kind for _, name, kind in topics}
 
-    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         wanted = ",".join(str(number) for number, name in self._names.items() if name in topics)
-        columns = f"topic_id, CASE WHEN topic_id IN ({wanted}) THEN data END"
-        return ((self._names[i], data) for _, i, data in self._rows("messages", columns) if data)
+        columns = f"topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data END"
+        rows = self._rows("messages", columns)
+        return ((self._names[i], time, data) for _, i, time, data in rows if data)
 
     def _rows(self, table: str, columns: str) -> Iterator[Any]:
         """By rising id. Where a page is unreadable, ask for later ids until one can be found."""
@@ -117,11 +119,11 @@ class Mcap:
             for number, count in each.channel_message_counts.items()
         }
 
-    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
         for opcode, content in self._records():
             topic = self._names.get(int.from_bytes(content[:2], "little"), "")
             if opcode == Opcode.MESSAGE and topic in topics:
-                yield topic, content[_MESSAGE_DATA:]
+                yield topic, int.from_bytes(content[_LOG_TIME], "little"), content[_MESSAGE_DATA:]
 
     def _records(self) -> Iterator[tuple[int, bytes]]:
         if not (size := self._path.stat().st_size):

@@ -14,45 +14,65 @@ from scipy.spatial.transform import Rotation
 
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.pose import Pose, Trajectory
-from ssp_localization.formats.messages import frame_name, pose_from_message, seconds
+from ssp_localization.core.pose import Pose, Trajectory, yaw_of_quaternion
+from ssp_localization.formats.bag.receipts import Receipts
+from ssp_localization.formats.messages import frame_name, seconds
 
 MAX_BACKWARD_JUMP = 10.0  # s; less is a late message, more is a clock that was started again
+UNIT_LENGTH = 0.02  # by which a valid quaternion's length may differ from 1
+MAX_INVALID = 0.05  # orientations for each valid one, in a topic whose headings are trusted
 MAX_BRIDGED = 0.5  # m of odometry from a pose; AMCL speaks every 0.25 m, and not at stops
 
 
 class PoseTopic:
     def __init__(self, topic: str) -> None:
-        self.frame = ""
+        self.frame, self.receipts = "", Receipts()
         self._topic, self._trajectory, self._stamps = topic, Trajectory(), array("d")
-        self._has_headings = False
+        self._valid = self._invalid = 0  # orientations
+        self._delay = 0.0  # s that are added to its stamps
 
-    def add(self, message: Any) -> None:
-        q = getattr(message.pose, "pose", message.pose).orientation
-        if any((q.x, q.y, q.z, q.w)):
-            self._has_headings = True
-        elif self._has_headings:
+    @property
+    def has_headings(self) -> bool:
+        """A publisher that builds its quaternions wrongly still gets a few right by chance."""
+        return self._invalid <= MAX_INVALID * self._valid
+
+    @property
+    def stamps(self) -> Floats:
+        return np.sort(self._stamps) + self._delay
+
+    def delay(self, seconds: float) -> None:
+        self._delay = seconds
+
+    def add(self, received: float, message: Any) -> None:
+        pose = getattr(message.pose, "pose", message.pose)
+        position, q = pose.position, pose.orientation
+        length = math.hypot(q.x, q.y, q.z, q.w)
+        if not length and self._valid:
             return  # damage has zeroed the end of the message
         frame = frame_name(message.header.frame_id)
         if len(self._trajectory) and frame != self.frame:
             raise SspError(f"{self._topic} mixes the frames {self.frame!r} and {frame!r}")
-        try:
-            pose = pose_from_message(message)
-        except SspError:
+        if not math.isfinite(position.x + position.y):
             return
-        self.frame = frame
-        self._stamps.append(seconds(message.header.stamp))
-        _extend(self._trajectory, self._stamps[-1], pose, self._topic)
+        is_valid = abs(length - 1) < UNIT_LENGTH
+        self._valid, self._invalid = self._valid + is_valid, self._invalid + (not is_valid)
+        is_known = is_valid and getattr(message.pose, "covariance", [0.0])[-1] != math.inf
+        yaw = yaw_of_quaternion(q.x, q.y, q.z, q.w) if is_known else math.nan
+        self.frame, stamp = frame, seconds(message.header.stamp)
+        self._stamps.append(stamp)
+        self.receipts.add(received, stamp)
+        _extend(self._trajectory, stamp, Pose(position.x, position.y, yaw), self._topic)
 
     def at(self, stamps: Iterable[float], tolerance: float) -> list[Pose | None]:
-        return [self._trajectory.at(stamp, tolerance) for stamp in stamps]
+        poses = [self._trajectory.at(stamp - self._delay, tolerance) for stamp in stamps]
+        return poses if self.has_headings else [pose and Pose(*pose[:2]) for pose in poses]
 
     def bridged(
         self, stamps: list[float], tolerance: float, odometry: PoseTopic
     ) -> list[Pose | None]:
         """Where the topic is silent, carry its last pose, or else its next, along the odometry."""
         poses, wheels = self.at(stamps, tolerance), odometry.at(stamps, tolerance)
-        spoken, order = sorted(self._stamps), np.argsort(stamps).tolist()
+        spoken, order = self.stamps.tolist(), np.argsort(stamps).tolist()
         for rows, side in ((order, -1), (order[::-1], 0)):
             left = None  # the pose that the robot has driven away from
             for row in rows:
@@ -61,7 +81,8 @@ class PoseTopic:
                     continue
                 [pose], [there] = (t.at([spoken[place]], tolerance) for t in (self, odometry))
                 if pose and there and there.distance_to(here) <= MAX_BRIDGED:
-                    poses[row] = pose.compose(there.step_to(here))
+                    step = there.step_to(here)
+                    poses[row] = pose if math.isnan(step.yaw) else pose.carrying(step)
                 else:
                     left = place
         return poses
@@ -116,6 +137,12 @@ class TransformTree:
         """Whether something is localized in the frame, but not under the base's name."""
         moving = (self._ancestry(child)[1:] for child in self._moving)
         return not self.is_connected and any(self.frame in line for line in moving)
+
+    @property
+    def stamps(self) -> Floats:
+        """Those of the moving link that is nearest to the base."""
+        links = (self._moving[name] for name in self._ancestry(self._base) if name in self._moving)
+        return np.sort(next(links, array("d"))[::8])
 
     def describe(self) -> str:
         frames = ", ".join(sorted({*self._parents, *self._parents.values()})[:20]) or "none"

@@ -35,7 +35,7 @@ class Topics:
             held = (
                 "it is damaged, or cut off before the first"
                 if self._bag.is_damaged
-                else self._listing()
+                else self.listing()
             )
             names = " or ".join(kind.message for kind in KINDS.values())
             raise NoScansError(f"it has no {names} messages; {held}")
@@ -89,7 +89,7 @@ class Topics:
         if matches := [topic for topic in topics if topic.strip("/") == named.strip("/")]:
             return matches
         wanted = " or ".join(kind.rpartition("/")[2] for kind in kinds)
-        others = f"choose from {', '.join(topics)}" if topics else self._listing()
+        others = f"choose from {', '.join(topics)}" if topics else self.listing()
         raise SspError(f"it has no topic {named} of type {wanted}; {others}")
 
     def _drifts(self, topic: str) -> bool:
@@ -110,7 +110,7 @@ class Topics:
             return None
         return next((frame_name(m.header.frame_id) for _, m in self._bag.messages([topic])), None)
 
-    def _listing(self) -> str:
+    def listing(self) -> str:
         return f"its topics are {', '.join(sorted(self._bag.types)[:20]) or 'none'}"
 
 

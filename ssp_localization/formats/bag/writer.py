@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from ssp_localization.core.pose import Pose
 from ssp_localization.core.progress import progress
 from ssp_localization.core.recording import Recording, Sample, end_to_end
 from ssp_localization.core.scan import FULL, Scan
+from ssp_localization.formats.atomic import atomic_write
 from ssp_localization.formats.bag import types
 from ssp_localization.formats.messages import split_stamp
 
@@ -40,6 +42,15 @@ def write_bag(recording: Recording, folder: Path, storage: str) -> None:
                 for topic, message in _messages(sample, stamp, recording.frame or "map", full):
                     write_message(writer, topic, stamp, message)
         draft.rename(folder)
+
+
+def write_bag_file(recording: Recording, path: Path) -> None:
+    suffix = path.suffix.lower()
+    with TemporaryDirectory(prefix="ssp-bag-") as scratch, atomic_write(path) as file:
+        folder = Path(scratch, "bag")
+        write_bag(recording, folder, "mcap" if suffix == ".mcap" else "sqlite3")
+        with next(folder.glob(f"*{suffix}")).open("rb") as storage:
+            shutil.copyfileobj(storage, file)
 
 
 def write_message(writer: Writer, topic: str, stamp: float, message: Any) -> None:
@@ -68,11 +79,12 @@ def scan_message(stamp: float, scan: Scan, full: bool = False) -> Any:
 
 
 def odometry_message(stamp: float, pose: Pose, frame: str) -> Any:
-    """An unknown yaw becomes 0."""
+    """An unknown yaw becomes 0, with an infinite variance."""
     half = 0.0 if math.isnan(pose.yaw) else pose.yaw / 2
     position = new("geometry_msgs/Point", pose.x, pose.y, 0.0)
     orientation = new("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(half), math.cos(half))
     still, zeros = new("geometry_msgs/Vector3", 0.0, 0.0, 0.0), np.zeros(36)
+    covariance = np.append(zeros[:-1], math.inf if math.isnan(pose.yaw) else 0.0)
     return new(
         types.ODOMETRY,
         header(stamp, frame),
@@ -80,7 +92,7 @@ def odometry_message(stamp: float, pose: Pose, frame: str) -> Any:
         new(
             "geometry_msgs/PoseWithCovariance",
             new("geometry_msgs/Pose", position, orientation),
-            zeros,
+            covariance,
         ),
         new("geometry_msgs/TwistWithCovariance", new("geometry_msgs/Twist", still, still), zeros),
     )

@@ -50,11 +50,11 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
         gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as stream,
     ):
         for row in chain([header], rows):
-            cells = map(_quoted, row) if _SPECIAL.search("".join(row)) else row
+            cells = map(quoted, row) if _SPECIAL.search("".join(row)) else row
             stream.write(",".join(cells).encode(errors="replace") + b"\n")
 
 
-def _quoted(cell: str) -> str:
+def quoted(cell: str) -> str:
     """Python's csv module leaves a carriage return bare, where a spreadsheet starts a row."""
     return '"' + cell.replace('"', '""') + '"' if _SPECIAL.search(cell) else cell
 
