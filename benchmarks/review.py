@@ -76,7 +76,9 @@ def changes() -> None:
         survey, run = read_site(name)
         radio_map = api.fit(survey)
         strong = [r.bssid for scan in run.scans for r in scan.readings() if r.rssi > -70]
-        names, counts = np.unique([b for b in strong if b in radio_map.model.bssids], return_counts=True)
+        names, counts = np.unique(
+            [b for b in strong if b in radio_map.model.bssids], return_counts=True
+        )
         common = names[np.argsort(-counts)][:15].tolist()
         renamed, weakened = set(common[::5]), set(common[2::5])
 
@@ -89,7 +91,8 @@ def changes() -> None:
 
         later = replace(run, samples=tuple(s._replace(scan=altered(s.scan)) for s in run))
         before, after = (
-            changes_seen(radio_map.model, each, api.locate(radio_map, each)) for each in (run, later)
+            changes_seen(radio_map.model, each, api.locate(radio_map, each))
+            for each in (run, later)
         )
         return [
             name,

@@ -118,17 +118,25 @@ def delay() -> None:
                 send(server, scan_of(robot, step))
 
     with chromium() as browser, viewing(browser) as (server, page):
+        start = time.perf_counter()
+        send(server, scan_of(ROBOTS, 0))  # the model builds its tables for the very first scan
+        page.wait_for_selector(".robot")
+        first = f"{time.perf_counter() - start:.2f}"
         page.evaluate(WATCH)
         feeder = threading.Thread(target=feed, args=[server])
         feeder.start()
         page.wait_for_timeout(1000 * (DURATION + 2))
         feeder.join()
         shown = page.evaluate("shown")
-    delays = [at - sent[scan_behind[name, *position]] for name, position, at in shown if position]
+    delays = [
+        at - sent[scan_behind[name, *position]]
+        for name, position, at in shown
+        if position and name != f"robot {ROBOTS}"
+    ]
     figures = (f"{seconds:.2f}" for seconds in np.percentile(delays, [50, 99, 100]))
     show(
-        ["Scans", "Drawn", "Median delay, s", "99th percentile", "Longest"],
-        [[len(sent), len(delays), *figures]],
+        ["Scans", "Drawn", "Median delay, s", "99th percentile", "Longest", "The very first"],
+        [[len(sent), len(delays), *figures, first]],
     )
 
 

@@ -1,6 +1,7 @@
 """`ssp view`"""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -40,14 +41,17 @@ def command(
     Each RUN is a recorded drive to play. With - as a RUN, the devices whose scans come on standard
     input are shown live: `ssp scan SOURCE | ssp view MAP -`. Ctrl-C ends it.
     """
-    from ssp_localization.tracking.carriers import Carriers
-    from ssp_localization.web.drives import Drive
-    from ssp_localization.web.fleet import Fleet
-    from ssp_localization.web.page import Page
-    from ssp_localization.web.server import serving
     from ssp_localization.web.store import SiteStore
 
-    store, fleet = SiteStore(map_path, site), Fleet()
+    with ThreadPoolExecutor(1) as pool:  # a large map unpacks while the libraries load
+        opening = pool.submit(SiteStore, map_path, site)
+        from ssp_localization.tracking.carriers import Carriers
+        from ssp_localization.web.drives import Drive
+        from ssp_localization.web.fleet import Fleet
+        from ssp_localization.web.page import Page
+        from ssp_localization.web.server import serving
+
+    store, fleet = opening.result(), Fleet()
     drives = [Drive(read(run, reading), settings) for run in runs if run != STANDARD_INPUT]
     with serving(Page(store, fleet, drives), server) as address:
         click.echo(f"Open {address} in a browser. Ctrl-C ends this.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -104,7 +104,34 @@ def site_following(old_map: Path, new_map: Path, move: Move | None = None) -> It
         return
     layout = read_site_file(source)
     yield
-    if target.exists():
-        with atomic_write(target.with_name(f"{target.name}.previous")) as file:
-            file.write(target.read_bytes())
-    write_site_file(layout.moved(move) if move else layout, target)
+    _replace_site_file(layout.moved(move) if move else layout, target)
+
+
+@contextmanager
+def site_kept(map_path: Path, new_map: RadioMap, note: Callable[[str], None]) -> Iterator[None]:
+    """Keep a site file right while the block replaces its map by one that was fitted anew.
+
+    A map from odometry has a frame of its own, and so has one from a new SLAM map.
+    """
+    from ssp_localization.mapping.frames import frame_change
+
+    path, moved, remark = site_path(map_path), None, ""
+    if path.exists() and map_path.exists():
+        try:
+            if offset := frame_change(load_map(map_path), new_map):
+                moved = read_site_file(path).moved(offset)
+                remark = f"moved {path} into the new map's frame, by {offset}"
+        except SspError as error:
+            remark = f"check in `ssp view` that {path} still fits the map: {error}"
+    yield
+    if moved is not None:
+        _replace_site_file(moved, path)
+    if remark:
+        note(remark)
+
+
+def _replace_site_file(layout: SiteLayout, path: Path) -> None:
+    if path.exists():
+        with atomic_write(path.with_name(f"{path.name}.previous")) as file:
+            file.write(path.read_bytes())
+    write_site_file(layout, path)

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.path import Path as Polygon
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.pose import NO_FLOOR
+from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.rooms import NO_ROOMS, Room, Rooms
 from ssp_localization.core.site import FloorPlan, NamedPoint, Pair, SiteLayout
 from ssp_localization.formats.map_file import load_map, save_map
@@ -14,6 +14,7 @@ from ssp_localization.formats.site_file import (
     load_site,
     read_site_file,
     site_following,
+    site_kept,
     site_path,
     write_site_file,
 )
@@ -148,6 +149,24 @@ def test_it_stays_if_the_map_is_not_written(map_file):
     with pytest.raises(OSError, match="full"), site_following(map_file, map_file, quarter_turn):
         raise OSError("the disk is full")
     assert site_path(map_file).read_text(encoding="utf-8") == TEXT
+
+
+def test_it_follows_a_new_fit_only_if_that_has_another_frame(map_file, drive):
+    def dock_after_fitting(survey):
+        notes, new_map = [], fit(survey)
+        with site_kept(map_file, new_map, notes.append):
+            save_map(new_map, map_file)
+        return load_site(map_file)[1].point("dock").position, "".join(notes)
+
+    later = robot_site().run
+    assert dock_after_fitting(later) == ((1, 2), "")
+    turned = tuple(s._replace(pose=Pose(100, 0, math.pi / 2).compose(s.pose)) for s in drive)
+    dock, note = dock_after_fitting(replace(drive, samples=turned))
+    assert (dock, note[:5]) == (pytest.approx((98, 1), abs=0.5), "moved")
+    renamed = (replace(s.scan, bssids=tuple(f"new {b}" for b in s.scan.bssids)) for s in later)
+    elsewhere = tuple(s._replace(scan=scan) for s, scan in zip(later, renamed, strict=True))
+    same_dock, note = dock_after_fitting(replace(later, samples=elsewhere))
+    assert (same_dock, note[:19]) == (dock, "check in `ssp view`")
 
 
 def test_it_survives_the_numbering_of_a_single_floor(map_file, radio_map):
