@@ -34,7 +34,7 @@ WATCH = """async () => {
     const latest = new Map();
     window.shown = [];
     on("draw", () => {
-        const moved = state.robots.filter((robot) => latest.get(robot.name) !== `${robot.position}`);
+        const moved = state.robots.filter((r) => latest.get(r.name) !== `${r.position}`);
         for (const robot of moved) latest.set(robot.name, `${robot.position}`);
         setTimeout(() => shown.push(...moved.map((r) => [r.name, r.position, Date.now() / 1000])));
     });
@@ -128,11 +128,8 @@ def delay() -> None:
         page.wait_for_timeout(1000 * (DURATION + 2))
         feeder.join()
         shown = page.evaluate("shown")
-    delays = [
-        at - sent[scan_behind[name, *position]]
-        for name, position, at in shown
-        if position and name != f"robot {ROBOTS}"
-    ]
+    drawn = ((scan_behind.get((name, *(position or ()))), at) for name, position, at in shown)
+    delays = [at - sent[scan] for scan, at in drawn if scan]
     figures = (f"{seconds:.2f}" for seconds in np.percentile(delays, [50, 99, 100]))
     show(
         ["Scans", "Drawn", "Median delay, s", "99th percentile", "Longest", "The very first"],

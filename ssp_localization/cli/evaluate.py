@@ -70,7 +70,7 @@ def command(
         raise click.UsageError("--smooth needs a map; estimates are scored as they are")
     walls = read_walls(occupancy)
     run = read_runs(runs, reading)
-    raw = read(survey, replace(reading, truth_file="", device="")) if survey else None
+    raw = read(survey, reading.for_another_file()) if survey else None
     if radio_map:
         evaluation = evaluate(radio_map, run, settings, raw, smooth=smooth)
     else:

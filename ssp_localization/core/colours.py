@@ -36,7 +36,7 @@ def rgb(colour: str) -> tuple[float, float, float]:
 ERROR = Scale(
     "Error (m)",
     (0.25, 0.5, 1, 2, 4, 8, 16),
-    ("#fff7b0", "#ffc233", "#f2542d", "#b0177a", "#3d0a6b"),
+    ("#f7e55e", "#ffb02e", "#f2542d", "#b0177a", "#3d0a6b"),
 )
 LEVEL = Scale(
     "Level (dBm)", (-95, -80, -65, -50, -35), ("#dff5e3", "#6cc9a1", "#12897e", "#073f4a")

@@ -1,6 +1,7 @@
 """Choosing the scans of a survey that are to get a floor or a room."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR
@@ -26,13 +27,28 @@ def chosen_rows(survey: Recording, runs: Collection[str], start: float, end: flo
     return rows
 
 
-def overwritten(scans: Recording, floor: int | None, room: str | None) -> int:
-    """How many would lose a label. None stands for a label that stays as it is."""
-    return sum(
+def check_unlabelled(scans: Recording, floor: int | None, room: str | None) -> None:
+    """Raise if a scan would lose a label. None stands for a label that stays as it is."""
+    count = sum(
         (floor is not None and sample.floor not in (NO_FLOOR, floor))
         or (room is not None and sample.room not in ("", room))
         for sample in scans
     )
+    if count:
+        raise SspError(
+            f"this would replace the floor or room of {counted(count, 'scan')}; choose others "
+            "with --run, --start and --end, or add --force"
+        )
+
+
+def labelled(survey: Recording, rows: list[int], floor: int | None, room: str | None) -> Recording:
+    samples = list(survey)
+    for row in rows:
+        samples[row] = samples[row]._replace(
+            floor=samples[row].floor if floor is None else floor,
+            room=samples[row].room if room is None else room,
+        )
+    return replace(survey, samples=tuple(samples))
 
 
 def run_lines(survey: Recording) -> Iterator[str]:

@@ -6,7 +6,9 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -32,11 +34,6 @@ class _Robot:
     fix: Estimate | None = None  # the latest that has a pose
     trail: deque[tuple[int, Json]] = field(default_factory=lambda: deque(maxlen=TRAIL))
     intervals: deque[float] = field(default_factory=lambda: deque(maxlen=9))  # s between updates
-
-    @property
-    def patience(self) -> float:
-        usual = sorted(self.intervals)[len(self.intervals) // 2] if self.intervals else 0.0
-        return min(max(MISSED_UPDATES * usual, LEAST_PATIENCE), MOST_PATIENCE)
 
 
 class Fleet:
@@ -72,15 +69,15 @@ class Fleet:
                 name: (
                     replace(robot),
                     [spot for n, spot in robot.trail if n > since],
-                    robot.patience,
+                    patience(robot.intervals),
                 )
                 for name, robot in self._robots.items()
                 if robot.number > since
             }
         robots = [
             described(robot.latest, robot.fix, rooms)
-            | {"name": name, "trail": trail, "age": now - robot.heard, "patience": patience}
-            for name, (robot, trail, patience) in changed.items()
+            | {"name": name, "trail": trail, "age": now - robot.heard, "patience": seconds}
+            for name, (robot, trail, seconds) in changed.items()
         ]
         return latest, {"names": names, "robots": robots}
 
@@ -102,6 +99,12 @@ def described(estimate: Estimate, fix: Estimate | None, rooms: Rooms) -> Json:
             located = replace(fix, rooms=rooms)
             state |= {"room": located.room, "probability": located.room_probability}
     return state
+
+
+def patience(intervals: Collection[float]) -> float:
+    """The seconds of silence after which a robot with these intervals between updates is stale."""
+    usual = median(intervals) if len(intervals) else 0.0
+    return min(max(MISSED_UPDATES * usual, LEAST_PATIENCE), MOST_PATIENCE)
 
 
 def floor_number(floor: int) -> int | None:

@@ -153,3 +153,5 @@ def test_label_sets_floors_and_rooms_and_replaces_none_unasked(ssp, site):
     ssp("label s.survey --floor -1 --run run-0 --force")
     assert labels()[4:7] == [(-1, ""), (0, ""), (0, "Kitchen")]
     assert "not a survey file" in ssp("label run.csv --floor 1", code=1).err
+    ssp("label run.csv --floor 1 -o copy.survey")
+    assert api.read_recording("copy.survey").floors.tolist() == [1] * len(site[1])

@@ -9,8 +9,11 @@ from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
 from ssp_localization.formats.waypoints import Waypoints
 from ssp_localization.mapping.drift import find_drift
+from ssp_localization.mapping.fit import fit
 from ssp_localization.simulation.protocols import csi_site, robot_site
+from ssp_localization.survey.review.ground import MapReview
 from ssp_localization.survey.review.quality import review
+from ssp_localization.survey.review.weak_places import tracking_error
 
 
 def by_odometry(recording):
@@ -99,7 +102,41 @@ def test_a_place_with_wrong_scans_heads_the_list(laps):
         samples[row] = samples[row]._replace(scan=replace(other, stamp=laps.stamps[row]))
     worst = review(replace(laps, samples=tuple(samples))).revisit[0]
     assert np.hypot(worst.x - 20, worst.y - 8) < 2.5
-    assert "expected error" in worst.reason
+    assert (worst.needs, "scans that disagree" in worst.reason) == ("another visit", True)
+
+
+def corridor(seed, step_at=lambda x: 0.25):
+    """Levels change by 2 dB per metre, except between x = 40 and 55 m, where they stay."""
+    random, x, samples = np.random.default_rng(seed), 0.0, []
+    while (x := x + step_at(x)) < 80:
+        along = x - np.clip(x - 40, 0, 15)
+        levels = -40 - 2 * np.abs(along - np.arange(0, 70, 13)) + random.normal(0, 3, 6)
+        heard = {f"ap{number}": level for number, level in enumerate(levels) if level > -90}
+        samples.append(Sample(RssiScan.from_levels(len(samples), heard), Pose(x, 0)))
+    return Recording(tuple(samples))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ground_that_sounds_alike_needs_an_access_point_in_every_survey(seed):
+    survey = corridor(seed)
+    for places in (review(survey).revisit, MapReview(fit(survey)).weak_places):
+        weak = [place for place in places if "expected error" in place.reason]
+        assert 38 < weak[0].x < 57  # the error is largest at the ends of that stretch
+        assert weak[0].needs == "another access point"
+
+
+def test_weak_ground_that_was_hurried_over_needs_a_visit_first():
+    worst = review(corridor(0, lambda x: 2.0 if 35 < x < 60 else 0.25)).revisit[0]
+    assert (35 < worst.x < 60, worst.needs) == (True, "another visit")
+
+
+def test_the_tracking_error_is_a_kalman_filters_steady_state():
+    single, variance = 4.4, 0.0
+    noise = 2 / np.pi * single**2  # for each axis, of one scan in every 4.4 m
+    for _ in range(1000):
+        predicted = variance + 0.1**2 * single
+        variance = predicted * noise / (predicted + noise)
+    assert tracking_error(single) == pytest.approx(np.sqrt(np.pi / 2 * variance), rel=0.03)
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 30])

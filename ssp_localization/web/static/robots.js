@@ -43,11 +43,13 @@ function liveRobot(robot) {
   return { ...robot, silence: age > robot.patience ? age : 0 };
 }
 
-function recordedRobot({ name, frames }) {
-  const later = frames.findIndex((frame) => frame.time > byId("time").valueAsNumber);
+function recordedRobot({ name, frames, patience }) {
+  const now = byId("time").valueAsNumber;
+  const later = frames.findIndex((frame) => frame.time > now);
   const count = later < 0 ? frames.length : later;
   const trail = frames.slice(Math.max(count - state.site.limits.trail, 0), count);
-  return { name, status: "no fix", reason: "no scan yet", ...trail.at(-1), trail };
+  const latest = trail.at(-1) ?? { status: "no fix", reason: "no scan yet", time: now };
+  return { ...latest, name, trail, silence: now - latest.time > patience ? now - latest.time : 0 };
 }
 
 function clock(seconds) {

@@ -58,6 +58,7 @@ async function upload() {
   for (const file of files) form.append("file", file);
   byId("upload").value = "";
   if (!files.length) return;
+  if (currentFloor().plan?.matrix && !confirm("Replace the plan and its placement?")) return;
   byId("plan-state").textContent = "Uploading…";
   await attempt("add the plan", async () => {
     if (files.some((file) => file.size > limit)) {
