@@ -31,7 +31,8 @@ _WPA_CLI = Program(
     "wpasupplicant",
     setup_remedies={
         "permission denied": "no permission for wpa_supplicant's socket; join the group that "
-        "its ctrl_interface names, usually netdev",
+        "owns it, usually netdev; on Ubuntu Server, first give it to that group "
+        "(see docs/hardware.md)",
     },
     remedies={
         "failed to connect|could not connect": "wpa_supplicant has no socket for this radio in "

@@ -42,7 +42,7 @@ class Scan(ABC):
     kind: ClassVar[str]
     default_model: ClassVar[str]
     topic: ClassVar[str]
-    message: ClassVar[str]  # the name of its file in msg/; released, so its fields are fixed
+    message: ClassVar[str]  # the name of its file in msg/; its fields never change
     full_message: ClassVar[str]  # likewise, of the one that holds all of it
     tables: ClassVar[tuple[Table, ...]]
 

@@ -74,9 +74,9 @@ class _Hopper:
     async def _listen(self, window: Window, until: float) -> None:
         while (left := until - time.monotonic()) > 0:
             await asyncio.sleep(min(left, POLL))
-            now = time.monotonic()  # unlike the frames' own stamps, this clock is never set
-            for beacon in self._decoder.feed(self._read()):
-                window.add(now, beacon.bssid, beacon.rssi, beacon.frequency)
+            epoch = time.time() - time.monotonic()  # anew each time, since the clock may be set
+            for stamp, bssid, rssi, frequency in self._decoder.feed(self._read()):
+                window.add(stamp - epoch, bssid, rssi, frequency)
 
 
 async def _busiest(hopper: _Hopper, radio: Radio, feed: Feed) -> list[int]:

@@ -29,7 +29,8 @@ PAUSE = 0.05  # s without a datagram that end a frame
 SILENCE = 5.0  # s
 NO_CSI = (
     "no CSI is arriving, or too little to fill a scan; the firmware broadcasts it, so set address "
-    "to 255.255.255.255 and peers to 10.10.10.10; then check nexutil's channel and filters"
+    "to 255.255.255.255 and peers to 10.10.10.10, and let it pass rp_filter with "
+    "`sudo ip address add 10.10.10.1/24 dev wlan0`; then check nexutil's channel and filters"
 )
 
 
