@@ -17,6 +17,7 @@ from ssp_localization.msg import LocalizerStatus, SurveyStatus
 from std_srvs.srv import Empty
 
 from benchmarks.graph import Graph, require
+from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.formats.map_file import save_map
 from ssp_localization.formats.survey_file import read_survey
@@ -31,6 +32,7 @@ from ssp_localization.simulation.files import write_occupancy_map
 from ssp_localization.simulation.protocols import robot_site
 from ssp_localization.simulation.radio import Radio
 from ssp_localization.simulation.robot import Route, drifting_odometry
+from ssp_localization.simulation.world import World
 from ssp_localization.tracking.localizer import Localizer
 from ssp_localization.tracking.watchdog import deviation
 
@@ -74,7 +76,7 @@ class Nav2:
         }
         self._scans = ros.publisher(*convert.scan_topic("RSSI"), subscribers=0)
         ros.node.settings = SimulatorParameters(laser=True)
-        self._robot, self.amcl = Robot(ros.node, drive(0, 1)), None
+        self._robot, self.amcl = Robot(ros.node, "map", World().map_of(NO_FLOOR), True), None
         ros.activate("map_server")
 
     def start_amcl(self, pose=None):

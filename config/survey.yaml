@@ -6,7 +6,8 @@
     mode: motion               # every scan; or stops, or service (on a call of ~/capture)
     scans_per_point: 10        # for each stop or call; the paper takes 100
     settle_time: 1.0           # s of stillness before a stop's first sweep
-    device: ""                 # which receiver; empty takes the first one heard
+    device: ""                 # which receiver or carrier; empty takes the first one heard
+    room: ""                   # stored with each scan; change it as the survey goes on
     # floor: 0                 # set it from the first scan on if the site has several
 
     # Poses

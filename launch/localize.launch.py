@@ -8,4 +8,4 @@ def generate_launch_description():
 
 
 def actions(launch):
-    return [*launch.bridge(), launch.node("localizer"), *launch.rviz_on_radio_map()]
+    return [*launch.bridge(), launch.node("localizer"), *launch.web(), *launch.rviz_on_radio_map()]

@@ -9,6 +9,7 @@ from launch.events import matches_action
 from launch.events.process import SignalProcess
 
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.scan import FULL
 from ssp_localization.ros.launching import (
     COMMON,
     LOCALIZER,
@@ -24,7 +25,9 @@ from ssp_localization.ros.launching import (
 ARGUMENTS = {
     "bag": ("", "The bag to play. A scan table (.csv or .csv.gz) is played by the simulator."),
     "rate": ("1.0", "Multiple of real time."),
-    **parameters_of("evaluator", "map", "output", "truth_topic", "truth_frame", "occupancy_map"),
+    **parameters_of(
+        "evaluator", "map", "site", "output", "truth_topic", "truth_frame", "occupancy_map"
+    ),
     **LOCALIZER,
     **ROBOT,
     "use_sim_time": ("true", COMMON["use_sim_time"][1]),
@@ -32,6 +35,7 @@ ARGUMENTS = {
 PLAYER = "/rosbag2_player"
 # A busy computer must not change the result, so scans wait for their poses as long as they may.
 PATIENT = {"max_wait": 60.0}
+FRESH = {"pose_file": "none"}  # a replay neither uses nor changes the pose that a robot remembers
 
 
 def generate_launch_description():
@@ -43,14 +47,15 @@ def actions(launch):
     if not launch["bag"] or not bag.exists():
         raise SspError(f"bag:={launch['bag']} names no bag; give its folder")
     play = play_table if ".csv" in bag.name.lower() and bag.is_file() else play_bag
-    return [*play(launch, bag), *launch.rviz_on_radio_map()]
+    return [*play(launch, bag), *launch.web(), *launch.rviz_on_radio_map()]
 
 
 def play_table(launch, table):
     launch.remappings["/clock"] = "clock"  # where the simulator publishes it
     names = ["localizer", "evaluator"]
     drive = {"file": str(table), "rate": launch.value("rate", float), "wait_for": names}
-    return [*map(launch.node, names), launch.node("simulator", end_launch, **drive)]
+    nodes = [launch.node("localizer", **FRESH), launch.node("evaluator")]
+    return [*nodes, launch.node("simulator", end_launch, **drive)]
 
 
 def play_bag(launch, bag):
@@ -70,7 +75,7 @@ def play_bag(launch, bag):
     command += ["--rate", launch["rate"], "--start-paused", "--wait-for-all-acked", "10000"]
     command += ["--topics", *inputs(launch, bag)]
     player = ExecuteProcess(cmd=command, output="screen", on_exit=stop_localizer)
-    localizer = launch.node("localizer", stop_evaluator, player=PLAYER, **PATIENT)
+    localizer = launch.node("localizer", stop_evaluator, player=PLAYER, **PATIENT, **FRESH)
     nodes = [localizer, launch.node("evaluator", player=PLAYER, **PATIENT)]
     call = ["ros2", "service", "call", f"{PLAYER}/resume", "rosbag2_interfaces/srv/Resume"]
     return [*once_ready(nodes, ExecuteProcess(cmd=call)), *nodes, player]
@@ -91,7 +96,19 @@ def inputs(launch, bag):
             f"{bag} has no {launch.topic(truth[0])}; set truth_topic to none, or to the true "
             f"poses among {', '.join(held)}"
         )
-    return map(launch.topic, [*SCANS, launch["odom_topic"], "map", *truth])
+    scans = [topic for topic in map(launch.topic, SCANS) if not is_repeated(bag, topic, held)]
+    return [*scans, *map(launch.topic, [launch["odom_topic"], "map", *truth])]
+
+
+def is_repeated(bag, topic, held):
+    """Older bags hold each scan of a topic again, with more in it, on TOPIC/full."""
+    if not {topic, topic + FULL} <= set(held):
+        return False
+    from ssp_localization.formats.bag.folder import open_bag
+    from ssp_localization.formats.bag.full_scans import holds_twice
+
+    with open_bag(bag) as opened:
+        return holds_twice(opened, topic)
 
 
 def once_ready(nodes, action):

@@ -11,6 +11,7 @@ from ssp_localization.ros.evaluator.parameters import EvaluatorParameters
 from ssp_localization.ros.localizer.parameters import LocalizerParameters
 from ssp_localization.ros.simulator.parameters import SimulatorParameters
 from ssp_localization.ros.survey.parameters import SurveyParameters
+from ssp_localization.ros.web.parameters import WebParameters
 from ssp_localization.sources.settings import SourceSettings
 from ssp_localization.survey.settings import PlanSettings
 from ssp_localization.tracking.settings import LocalizerSettings
@@ -39,6 +40,7 @@ SECTIONS = {
     BridgeParameters: ("Bridge node", "Besides those of [Sources](#sources)."),
     EvaluatorParameters: ("Evaluator node", "See also [ROS](ros.md#evaluator)."),
     SimulatorParameters: ("Simulator node", "See also [ROS](ros.md#simulator)."),
+    WebParameters: ("Web node", "In a launch file, `port` is `web.port`, and so on."),
 }
 
 

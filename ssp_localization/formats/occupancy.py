@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from PIL import Image
 
 from ssp_localization.core.arrays import Floats, Ints
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose
+from ssp_localization.formats.atomic import atomic_write
 from ssp_localization.formats.yaml_file import number, read_mapping
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
@@ -59,6 +61,26 @@ def read_occupancy_map(path: str | Path) -> OccupancyMap:
         raise SspError(f"{path}: {error}") from error
     notes += [f"the origin's yaw of {yaw} is ignored, as AMCL and the costmap do"] * is_turned
     return OccupancyMap(cells[::-1], resolution, Pose(x, y, 0.0), image, tuple(notes))
+
+
+def write_occupancy_map(grid: OccupancyMap, path: Path) -> None:
+    """Write the YAML file for map_server, and beside it the image, in map_saver's greys."""
+    kinds = [grid.cells == FREE, grid.cells == OCCUPIED]
+    greys = np.select(kinds, [_SAVER_FREE, _SAVER_WALL], _SAVER_UNKNOWN).astype(np.uint8)
+    image = path.with_suffix(".pgm")
+    description = {
+        "image": image.name,
+        "mode": "trinary",
+        "resolution": grid.resolution,
+        "origin": list(grid.origin),
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.196,
+    }
+    with atomic_write(image) as file:
+        Image.fromarray(greys[::-1]).save(file, "PPM")
+    with atomic_write(path) as file:
+        file.write(yaml.safe_dump(description, sort_keys=False, default_flow_style=None).encode())
 
 
 def _cells(keys: dict[str, Any], grey: Ints, alpha: Any) -> tuple[Ints, list[str]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from std_msgs.msg import Header
 
 from ssp_localization import msg
@@ -23,6 +23,7 @@ from ssp_localization.formats.messages import pose_from_message as pose_from_mes
 from ssp_localization.formats.messages import scan_from_message as scan_from_message
 from ssp_localization.formats.messages import seconds as seconds
 from ssp_localization.formats.messages import split_stamp
+from ssp_localization.formats.occupancy import OccupancyMap
 
 # For what is not measured. robot_localization would read 0 as near-total trust.
 UNKNOWN_VARIANCE = 1e6
@@ -103,6 +104,21 @@ def estimate_from_message(message: Any) -> Estimate:
         pose, yaw_variance = pose._replace(yaw=math.nan), math.nan
     stamp = seconds(message.header.stamp)
     return Estimate(stamp, Status.TRACKING, "", pose, covariance[:2, :2], yaw_variance)
+
+
+def occupancy_message(occupancy: OccupancyMap, frame: str) -> Any:
+    grid = OccupancyGrid(header=header(0.0, frame))
+    grid.info.height, grid.info.width = occupancy.cells.shape
+    grid.info.resolution, grid.info.origin = occupancy.resolution, pose_message(occupancy.origin)
+    grid.data = array.array("b", occupancy.cells.astype(np.int8).tobytes())
+    return grid
+
+
+def occupancy_from_message(grid: Any) -> OccupancyMap:
+    info = grid.info
+    cells = np.array(grid.data, np.int8).reshape(info.height, info.width)
+    corner = info.origin.position
+    return OccupancyMap(cells, info.resolution, Pose(corner.x, corner.y, 0.0))
 
 
 def _new(name: str, **fields: Any) -> Any:

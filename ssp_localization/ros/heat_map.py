@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import KDTree
 from visualization_msgs.msg import Marker
 
-from ssp_localization.core.arrays import Floats
+from ssp_localization.core.arrays import Bools, Floats
+from ssp_localization.core.colours import Scale
 from ssp_localization.ros import markers
 
 MAX_SQUARES = 1200  # each costs microseconds of Python that scans wait for
@@ -19,26 +21,31 @@ BLUR = 0.6  # of the spacing between positions
 # heat map's origin lies this many times further below the floor than its surface.
 SINKING = 1e4
 
-# Pale yellow through orange to violet: it falls in lightness, so it reads without colour vision.
-_RAMP = np.array([(1.0, 0.93, 0.35), (1.0, 0.6, 0.1), (0.9, 0.15, 0.35), (0.5, 0.0, 0.65)])
 _SHADES, _OPACITIES = 63, 15
 _TRIANGLES = np.array([(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)])  # the two of a square
 
 
 def heat_map(
-    name: str, frame: str, positions: Floats, values: Floats, spacing: float, height: float
+    name: str,
+    frame: str,
+    positions: Floats,
+    values: Floats,
+    scale: Scale,
+    spacing: float,
+    height: float,
 ) -> Any:
-    """Coloured by values from 0 to 1, and fading out around those that are not NaN.
+    """Coloured by `scale`, and fading out around the values that are not NaN.
 
     `spacing` is that of the positions, and `height` is below zero; both are in metres.
     """
     shown = ~np.isnan(values)
     if not shown.any():
         return markers.erased(name, frame)
-    positions, values = positions[shown], values[shown].clip(0, 1)
+    positions, values = positions[shown], scale.shares(values[shown])
     step = max(spacing / 2, float(np.ptp(positions, axis=0).max()) / 300)
     while True:
         corner, shades, opacity = _raster(positions, values, step, max(BLUR * spacing / step, 0.8))
+        opacity *= _is_near(positions, corner, step, opacity.shape, max(spacing, 0.75 * step))
         seen = opacity > 0
         squares = np.argwhere(seen[:-1, :-1] | seen[1:, :-1] | seen[:-1, 1:] | seen[1:, 1:])
         if len(squares) <= MAX_SQUARES:
@@ -48,12 +55,20 @@ def heat_map(
     nodes, order = np.unique(vertices, return_inverse=True)
     places = np.unravel_index(nodes, seen.shape)
     points = markers.points(corner + step * np.column_stack(places), height * (1 - SINKING))
-    colors = list(map(_color, shades[places].tolist(), opacity[places].tolist()))
+    colors = list(map(partial(_color, scale), shades[places].tolist(), opacity[places].tolist()))
     result = markers.marker(name, frame, Marker.TRIANGLE_LIST, 1.0)
     result.pose.position.z = height * SINKING
     result.points = [points[index] for index in order.tolist()]
     result.colors = [colors[index] for index in order.tolist()]
     return result
+
+
+def _is_near(
+    positions: Floats, corner: Floats, step: float, shape: tuple[int, ...], reach: float
+) -> Bools:
+    """Which nodes of a lattice lie within `reach` metres of a position."""
+    nodes = corner + step * np.moveaxis(np.indices(shape), 0, -1)
+    return np.isfinite(KDTree(positions).query(nodes, distance_upper_bound=reach)[0])
 
 
 def _raster(positions: Floats, values: Floats, step: float, blur: float) -> tuple[Floats, Any, Any]:
@@ -75,8 +90,5 @@ def _raster(positions: Floats, values: Floats, step: float, blur: float) -> tupl
 
 
 @cache
-def _color(shade: int, opacity: int) -> Any:
-    stops = np.linspace(0, _SHADES, len(_RAMP))
-    return markers.rgba(
-        [*(float(np.interp(shade, stops, part)) for part in _RAMP.T), opacity / _OPACITIES]
-    )
+def _color(scale: Scale, shade: int, opacity: int) -> Any:
+    return markers.rgba([*scale.ramp(np.array(shade / _SHADES)), opacity / _OPACITIES])

@@ -21,12 +21,14 @@ from ssp_localization.core.pose import Pose
 from ssp_localization.core.scan import FULL, KINDS
 from ssp_localization.core.settings import Settings
 from ssp_localization.formats.map_file import load_map
+from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.ros.bridge.parameters import BridgeParameters
 from ssp_localization.ros.evaluator.parameters import EvaluatorParameters
 from ssp_localization.ros.layouts import fitted_layout
 from ssp_localization.ros.localizer.parameters import LocalizerParameters
 from ssp_localization.ros.parameters import read_parameters
 from ssp_localization.ros.survey.parameters import SurveyParameters
+from ssp_localization.ros.web.parameters import WebParameters
 
 PACKAGE = "ssp_localization"
 PATIENCE = "120"  # s that a node gets for its last work, such as the report
@@ -37,7 +39,9 @@ NODES: Mapping[str, type[Settings]] = {
     "evaluator": EvaluatorParameters,
     "localizer": LocalizerParameters,
     "simulator": Settings,  # it takes no arguments
+    "supervisor": Settings,  # likewise
     "survey": SurveyParameters,
+    "web": WebParameters,
 }
 
 Arguments = Mapping[str, tuple[str, str]]  # name: (default, description)
@@ -67,6 +71,8 @@ BRIDGE: Arguments = {
 }
 LOCALIZER: Arguments = {
     "radio_map": ("", "The same as `map`, for a launch file in which that is Nav2's."),
+    "web": ("false", "Serve the site's page, with the robots of every namespace on it."),
+    **parameters_of("web", "map", "site"),
     **parameters_of("localizer"),
 }
 _OF_LAUNCH = ("launch-prefix", "launch-prefix-filter", "sigterm_timeout", "sigkill_timeout")
@@ -154,14 +160,28 @@ class Launch:
     def node(self, name: str, on_exit: Any = None, **parameters: Any) -> Any:
         """A node of ours, set by config/, then `parameters`, then `config`, then its arguments."""
         given = {**self._given(name), "use_sim_time": self.flag("use_sim_time")}
-        defaults = self._share / "config" / f"{name}.yaml"
+        defaults = [file for file in [self._share / "config" / f"{name}.yaml"] if file.exists()]
         return Node(
             package=PACKAGE,
             executable=name,
             name=name,
-            parameters=[defaults, _verbatim(parameters), *self._config(), _verbatim(given)],
+            parameters=[*defaults, _verbatim(parameters), *self._config(), _verbatim(given)],
             on_exit=on_exit or must_last,
             sigterm_timeout=PATIENCE,
+            **self._placement(),
+        )
+
+    def nav2_node(self, package: str, name: str, **parameters: Any) -> Any:
+        """One of Nav2's, set by config/nav2.yaml, then `nav2_config`, then `parameters`."""
+        files = [self._share / "config" / "nav2.yaml", *self._config("nav2_config")]
+        parameters["use_sim_time"] = self.flag("use_sim_time")
+        return Node(  # without a name, which would also rename the costmap within it
+            package=package,
+            executable=name,
+            parameters=[*files, _verbatim(parameters)],
+            on_exit=lambda event, context: (
+                None if context.is_shutdown else must_last(event, context)
+            ),
             **self._placement(),
         )
 
@@ -177,6 +197,16 @@ class Launch:
         """The bridge, if it is asked for. It needs the `BRIDGE` arguments."""
         return [self.node("bridge", end_launch)] if self.flag("bridge") else []
 
+    def web(self) -> list[Any]:
+        """The web node, if it is asked for. It needs the `LOCALIZER` arguments."""
+        files = {name: self.setting("localizer", name) for name in ("map", "site")}
+        return [self.node("web", **files)] if self.flag("web") else []
+
+    def wants_rviz(self) -> bool:
+        if self.flag("rviz") and not has_rviz():
+            raise SspError("RViz is not installed; install rviz2, or give rviz:=false")
+        return self.flag("rviz")
+
     def rviz(
         self, layout: str, site: Any = None, frame: str = "map", odom: Pose | None = None
     ) -> list[Any]:
@@ -184,10 +214,8 @@ class Launch:
 
         `odom` places the odometry's frame, where nothing else does.
         """
-        if not self.flag("rviz"):
+        if not self.wants_rviz():
             return []
-        if not has_rviz():
-            raise SspError("RViz is not installed; install rviz2, or give rviz:=false")
         file = fitted_layout(self._share / "resource" / layout, site, frame)
         # RViz stays on the wall clock, since it drops the floor plan when its clock goes back.
         viewer = Node(
@@ -209,18 +237,23 @@ class Launch:
         )
         return [viewer, anchor]
 
+    def radio_map(self) -> RadioMap:
+        if not (file := self.setting("localizer", "map")):
+            raise SspError("give the radio map that `ssp fit` wrote, as map:=FILE")
+        return load_map(Path(file).expanduser())
+
     def rviz_on_radio_map(self) -> list[Any]:
-        if not (file := self.flag("rviz") and self.setting("localizer", "map")):
+        if not (self.flag("rviz") and self.setting("localizer", "map")):
             return self.rviz("localize.rviz")
-        radio_map = load_map(Path(file).expanduser())
+        radio_map = self.radio_map()
         frame = self.setting("localizer", "map_frame") or radio_map.frame or "map"
         return self.rviz("localize.rviz", radio_map.model.positions, frame)
 
-    def _config(self) -> list[Path]:
-        if not (config := self._arguments.get("config")):
+    def _config(self, argument: str = "config") -> list[Path]:
+        if not (config := self._arguments.get(argument)):
             return []
         if not (file := Path(config).expanduser()).is_file():
-            raise SspError(f"config: there is no file {config}")
+            raise SspError(f"{argument}: there is no file {config}")
         return [file]
 
     def _given(self, node: str) -> dict[str, Any]:

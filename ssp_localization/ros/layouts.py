@@ -1,5 +1,6 @@
 """RViz layouts that look at the whole site."""
 
+import math
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -24,6 +25,9 @@ def fitted_layout(layout: Path, site: Floats | None, frame: str) -> Path:
         x, y = ((low + high) / 2).tolist()
         view = {"X": x, "Y": y, "Scale": scale, "Target Frame": "<Fixed Frame>"}
         manager["Views"]["Current"].update(view)
+        grid = next(each for each in manager["Displays"] if each["Class"].endswith("/Grid"))
+        grid["Offset"].update(X=round(x), Y=round(y))
+        grid["Plane Cell Count"] += 2 * math.ceil((high - low).max() / 2)
     with NamedTemporaryFile("w", prefix=f"{layout.stem}-", suffix=".rviz", delete=False) as file:
         yaml.safe_dump(document, file, sort_keys=False)
     return Path(file.name)

@@ -12,7 +12,8 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ssp_localization.core.arrays import Floats
-from ssp_localization.core.estimate import ELLIPSE_95, Estimate
+from ssp_localization.core.colours import GROUND, STATUS, rgb
+from ssp_localization.core.estimate import ELLIPSE_95, Estimate, Status
 from ssp_localization.core.pose import Pose
 from ssp_localization.ros import convert
 from ssp_localization.ros.node import SspNode
@@ -21,10 +22,11 @@ from ssp_localization.ros.on_demand import OnDemand
 Color = tuple[float, float, float, float]  # red, green, blue and opacity, from 0 to 1
 
 MAX_DOTS = 5000  # each costs microseconds of Python that scans wait for
+MAX_GROUND_SQUARES = 2000  # likewise
 REPEAT = 2.0  # s: RViz drops the markers that are not ticked, and all when its clock goes back
 
 WHITE, INK = (1.0, 1.0, 1.0, 1.0), (0.1, 0.12, 0.16, 1.0)
-BLUE = (0.0, 0.4, 0.9, 1.0)
+BLUE, AMBER = ((*rgb(STATUS[status]), 1.0) for status in (Status.TRACKING, Status.AMBIGUOUS))
 
 _ANGLES = np.linspace(0, math.tau, 33)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -67,6 +69,16 @@ def rgba(color: Sequence[float]) -> Any:
 
 def points(positions: Floats, height: float = 0.0) -> list[Any]:
     return [Point(x=x, y=y, z=height) for x, y in np.asarray(positions, float).tolist()]
+
+
+def ground(name: str, frame: str, positions: Floats, spacing: float) -> Any:
+    """Squares over the surveyed ground. They grow on a large site, to keep their number down."""
+    side = spacing
+    while len(squares := np.unique(np.floor(positions / side), axis=0)) > MAX_GROUND_SQUARES:
+        side *= 1.25
+    result = marker(name, frame, Marker.POINTS, side, (*rgb(GROUND), 1.0))
+    result.points = points((squares + 0.5) * side, -0.1)
+    return result
 
 
 def robot(name: str, frame: str, pose: Pose | None, color: Color) -> Any:

@@ -184,8 +184,10 @@ class SspNode(Node, Generic[S]):
         return Health(ERROR, text) if time.monotonic() - when < FAULT_SHOWN else None
 
 
-def _drain(executor: Any) -> None:
+def _drain(node: Node, executor: Any) -> None:
     """Deal with the messages that have arrived, so that stopping a busy node loses none."""
+    for timer in node.timers:  # one that is always due would keep the node busy
+        timer.cancel()
     deadline, idle = time.monotonic() + DRAIN, 0
     while idle < 2 and time.monotonic() < deadline:
         try:
@@ -211,7 +213,7 @@ def run(make_node: Callable[[], SspNode[Any]]) -> int:
             while not (signals or node.finished):
                 spin()
             if signals:
-                _drain(executor)
+                _drain(node, executor)
         finally:
             node.close()
         node.destroy_node()

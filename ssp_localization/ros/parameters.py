@@ -1,6 +1,8 @@
 """What the nodes' parameters share, free of ROS so that `ssp` can read the same YAML."""
 
-from collections.abc import Iterator, Mapping
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,25 @@ class PlayerParameters(Settings):
     player: str = setting(
         "", "The node of a paused `ros2 bag play`; `ready` is logged once that has found this one."
     )
+
+
+def numbers_in(text: str) -> list[float]:
+    """Of a text such as `1.5 2, 0`; none unless all its words are finite numbers."""
+    try:
+        numbers = [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
+
+
+def maps_by_floor(entries: Iterable[str], name: str) -> dict[int, Path]:
+    """From the entries `FLOOR=map.yaml` of the parameter `name`."""
+    maps = {}
+    for entry in entries:
+        if not (parts := re.fullmatch(r"\s*(-?\d+)\s*=(.+)", entry)):
+            raise SspError(f"{name} takes entries such as 2=second.yaml, not {entry!r}")
+        maps[int(parts[1])] = Path(parts[2].strip()).expanduser().absolute()
+    return maps
 
 
 def own_parameters(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class TopicPoses:
 
     Without `kind`, the type and the reliability are those of the topic's first publisher.
     `on_pose` is given each message and its pose. A stamp over `tolerance` seconds from a pose on
-    either side has none.
+    either side has none. `adjust` is given each stamp and pose, and returns the pose to use.
     """
 
     def __init__(
@@ -62,9 +62,10 @@ class TopicPoses:
         tolerance: float,
         on_pose: Callable[[Any, Pose], None],
         kind: type | None = None,
+        adjust: Callable[[float, Pose], Pose] | None = None,
     ) -> None:
         self._node, self._topic, self._tolerance, self._on_pose = node, topic, tolerance, on_pose
-        self._trajectory = Trajectory(MEMORY)
+        self._trajectory, self._adjust = Trajectory(MEMORY), adjust
         self.frame = ""
         self.searching = kind is None  # for the first publisher
         if kind:
@@ -102,6 +103,8 @@ class TopicPoses:
     def _add(self, message: Any) -> None:
         stamp, pose = convert.seconds(message.header.stamp), convert.pose_from_message(message)
         frame = convert.frame_name(message.header.frame_id)
+        if self._adjust:
+            pose = self._adjust(stamp, pose)
         # Never interpolate between two frames or two timelines.
         if frame != self.frame or stamp < self.latest - self._tolerance:
             self.frame = frame

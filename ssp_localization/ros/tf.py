@@ -8,7 +8,9 @@ from typing import Any
 from geometry_msgs.msg import TransformStamped
 from rclpy.duration import Duration
 from rclpy.time import Time
+from scipy.spatial.transform import Rotation
 
+from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import SAME_INSTANT, Pose
 from ssp_localization.ros import convert
@@ -76,6 +78,26 @@ class TfPoses:
 
     def _lookup(self, time: Any) -> Any:
         return self._buffer.lookup_transform(self.frame, self._child_frame, time)
+
+
+class Mount:
+    """Where a sensor is fixed on the robot. It listens to TF only until it knows."""
+
+    def __init__(self, node: SspNode[Any], base_frame: str, sensor_frame: str) -> None:
+        self._frames, self._buffer = (base_frame, sensor_frame), tf2_ros.Buffer()
+        self._listener = tf2_ros.TransformListener(self._buffer, node)
+        self._transform: Any = None
+
+    def on_base(self, points: Floats) -> Floats | None:
+        """[n, (x, y)] of the sensor's plane as the base sees them; it may hang upside down."""
+        if self._transform is None:
+            if not self._buffer.can_transform(*self._frames, Time()):
+                return None
+            self._transform = self._buffer.lookup_transform(*self._frames, Time()).transform
+            self._listener.unregister()
+        q, shift = self._transform.rotation, self._transform.translation
+        rotation = Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix()
+        return points @ rotation[:2, :2].T + (shift.x, shift.y)
 
 
 class TfBroadcaster:

@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
-import yaml
-from PIL import Image
-
 from ssp_localization.core.errors import SspError
-from ssp_localization.formats.atomic import atomic_write
+from ssp_localization.core.pose import NO_FLOOR
+from ssp_localization.formats import occupancy
 from ssp_localization.formats.bag import write_bag
 from ssp_localization.formats.survey_file import write_survey
 from ssp_localization.formats.table import write_table
-from ssp_localization.simulation import building
 from ssp_localization.simulation.protocols import Site
+from ssp_localization.simulation.world import World
 
 MAP_IMAGE, MAP_YAML = "map.pgm", "map.yaml"
 
@@ -38,17 +36,5 @@ def write_site(site: Site, folder: str | Path, *, bags: bool = False) -> list[Pa
 
 def write_occupancy_map(folder: Path) -> Path:
     """Save the building for map_server, and give the path of its YAML."""
-    description = {
-        "image": MAP_IMAGE,
-        "mode": "trinary",
-        "resolution": building.RESOLUTION,
-        "origin": [-building.MARGIN, -building.MARGIN, 0.0],
-        "negate": 0,
-        "occupied_thresh": 0.65,
-        "free_thresh": 0.196,
-    }
-    with atomic_write(folder / MAP_IMAGE) as file:
-        Image.fromarray(building.occupancy_image()).save(file, "PPM")
-    with atomic_write(folder / MAP_YAML) as file:
-        file.write(yaml.safe_dump(description, sort_keys=False, default_flow_style=None).encode())
+    occupancy.write_occupancy_map(World().map_of(NO_FLOOR), folder / MAP_YAML)
     return folder / MAP_YAML

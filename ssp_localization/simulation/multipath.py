@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssp_localization.core.arrays import Floats
+from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.scan import CsiScan, Link
 from ssp_localization.simulation.building import ACCESS_POINTS, HEIGHT, WIDTH, walls_between
 from ssp_localization.simulation.radio import BSSIDS
+from ssp_localization.simulation.world import World
 
 Complexes = NDArray[np.complex128]
 
@@ -32,7 +34,7 @@ class Multipath:
 
     def __init__(self, seed: int, transmitters: int = 1) -> None:
         rng = np.random.default_rng(seed)
-        self._senders = SENDERS[:transmitters]
+        self.world, self._senders = World(), SENDERS[:transmitters]
         self._scatterers = rng.uniform((0, 0), (WIDTH, HEIGHT), (SCATTERERS, 2))
         self._gain = np.r_[1, REFLECTION * np.exp(2j * np.pi * rng.random(SCATTERERS))]
 
@@ -46,8 +48,10 @@ class Multipath:
         amplitude = self._gain * 10 ** (decibels / 20) / np.maximum(length, 1.0)
         return amplitude * np.exp(-1j * WAVE_NUMBERS[:, None, None] * length)
 
-    def scans(self, stamps: Floats, positions: Floats, rng: np.random.Generator) -> list[CsiScan]:
-        """One scan at each position."""
+    def scans(
+        self, stamps: Floats, positions: Floats, rng: np.random.Generator, floor: int = NO_FLOOR
+    ) -> list[CsiScan]:
+        """One scan at each position. The building has a single floor."""
         return [
             CsiScan.from_links(stamp, [self._link(at, n, rng) for n in self._senders], "simulated")
             for stamp, at in zip(stamps.tolist(), positions, strict=True)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ssp_localization.core.arrays import Floats
-from ssp_localization.core.pose import Pose
+from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import Scan
-from ssp_localization.simulation.building import reference_grid, room_at
+from ssp_localization.simulation.building import reference_grid
 from ssp_localization.simulation.multipath import Multipath
 from ssp_localization.simulation.radio import Radio
 from ssp_localization.simulation.robot import Route, drifting_odometry
+from ssp_localization.simulation.world import World
 
 FRAME = "map"
 INTERVAL = 1.0  # s between scans
@@ -54,6 +55,13 @@ def robot_site(seed: int = 0) -> Site:
     )
 
 
+def route_site(seed: int, world: World, floor: int, route: Route) -> Site:
+    """A robot drives a route of one floor twice: once to survey, and once to be located."""
+    radio, rng = Radio(seed, world), _visits(seed)
+    survey, run = (_drive(name, radio, route, rng, floor) for name in ("survey", "run"))
+    return Site(survey, run, ROBOT_SPEEDS[1])
+
+
 def robot_drive(seed: int, number: int, laps: int = 2) -> Recording:
     """One of many later drives through `robot_site(seed)`."""
     rng = np.random.default_rng([seed, 2, number])
@@ -77,9 +85,11 @@ def _distances(count: int, speeds: tuple[float, float], rng: np.random.Generator
     return np.cumsum(rng.uniform(*speeds, count) * INTERVAL)
 
 
-def _drive(name: str, radio: Radio, route: Route, rng: np.random.Generator) -> Recording:
+def _drive(
+    name: str, radio: Radio, route: Route, rng: np.random.Generator, floor: int = NO_FLOOR
+) -> Recording:
     distances = _distances(int(route.length / ROBOT_SPEEDS[0] / INTERVAL), ROBOT_SPEEDS, rng)
-    return _record(name, radio, route.poses(distances[distances < route.length]), rng, True)
+    return _record(name, radio, route.poses(distances[distances < route.length]), rng, True, floor)
 
 
 def _record(
@@ -88,12 +98,13 @@ def _record(
     truth: Sequence[Pose],
     rng: np.random.Generator,
     wheels: bool = False,
+    floor: int = NO_FLOOR,
 ) -> Recording:
     stamps = INTERVAL * np.arange(1.0, len(truth) + 1)  # to ROS, a stamp of 0 means "unset"
-    scans: Sequence[Scan] = radio.scans(stamps, np.array(truth)[:, :2], rng)
+    scans: Sequence[Scan] = radio.scans(stamps, np.array(truth)[:, :2], rng, floor)
     odometry = drifting_odometry(stamps, truth, rng) if wheels else [None] * len(truth)
     samples = (
-        Sample(scan, pose, odometry=reckoned, run=name, room=room_at(pose.x, pose.y))
+        Sample(scan, pose, floor, reckoned, run=name, room=radio.world.room_at(pose.x, pose.y))
         for scan, pose, reckoned in zip(scans, truth, odometry, strict=True)
     )
     return Recording(tuple(samples), FRAME, f"the simulated {name}")

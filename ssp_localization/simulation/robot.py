@@ -21,8 +21,18 @@ class Route:
 
     def __init__(self, lanes: Iterable[float]) -> None:
         laps = [lap(lane) for lane in lanes]
-        self._corners = np.vstack([*laps, laps[0][:1]])
-        self._along = np.r_[0, np.linalg.norm(np.diff(self._corners, axis=0), axis=1).cumsum()]
+        self._follow(np.vstack([*laps, laps[0][:1]]))
+
+    @classmethod
+    def there_and_back(cls, corners: Floats) -> "Route":
+        """Along [corner, (x, y)] instead, and back the same way."""
+        route = cls.__new__(cls)
+        route._follow(np.vstack([corners, corners[-2::-1]]))
+        return route
+
+    def _follow(self, corners: Floats) -> None:
+        self._corners = corners
+        self._along = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
         self.length = float(self._along[-1])  # m
 
     def poses(self, distances: Floats) -> list[Pose]:
@@ -36,15 +46,25 @@ class Route:
         return [Pose(*row) for row in rows.tolist()]
 
 
+class Wheels:
+    """Dead reckoning from (0, 0, 0), with a wrong scale, a drifting heading and slip."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng, self.odometry = rng, Pose(0.0, 0.0, 0.0)
+        self._scale = 1 + rng.uniform(-SCALE_ERROR, SCALE_ERROR)
+        self._drift = rng.choice([-1, 1]) * rng.uniform(*HEADING_DRIFT)
+
+    def roll(self, step: Pose, seconds: float) -> Pose:
+        """The odometry after a true step."""
+        measured = np.array(step) * (self._scale, self._scale, 1) + (0, 0, self._drift * seconds)
+        measured += self._rng.normal(0, SLIP * np.sqrt(np.hypot(step.x, step.y)), 3)
+        self.odometry = self.odometry.compose(Pose(*measured.tolist()))
+        return self.odometry
+
+
 def drifting_odometry(
     stamps: Floats, truth: Sequence[Pose], rng: np.random.Generator
 ) -> list[Pose]:
-    """Dead reckoning from (0, 0, 0), with a wrong scale, a drifting heading and slip."""
-    scale = 1 + rng.uniform(-SCALE_ERROR, SCALE_ERROR)
-    drift = rng.choice([-1, 1]) * rng.uniform(*HEADING_DRIFT)
-    odometry = [Pose(0.0, 0.0, 0.0)]
-    for elapsed, (before, after) in zip(np.diff(stamps), pairwise(truth), strict=True):
-        step = np.array(before.step_to(after)) * (scale, scale, 1) + (0, 0, drift * elapsed)
-        step += rng.normal(0, SLIP * np.sqrt(before.distance_to(after)), 3)
-        odometry.append(odometry[-1].compose(Pose(*step.tolist())))
-    return odometry
+    wheels = Wheels(rng)
+    steps = (before.step_to(after) for before, after in pairwise(truth))
+    return [wheels.odometry, *map(wheels.roll, steps, np.diff(stamps))]

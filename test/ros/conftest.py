@@ -92,6 +92,7 @@ def ros(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("ros")
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     monkeypatch.setenv("ROS_LOG_DIR", str(folder))
+    monkeypatch.setenv("ROS_HOME", str(folder))
     with private_domain():
         graph = Graph(folder)
         yield graph

@@ -250,7 +250,7 @@ def test_a_late_subscriber_gets_the_bounded_path_and_the_heat_maps(ros, robot, b
     ros.wait(lambda: len(pictures) > 2)  # for a layer that is ticked while the robot stands
     assert not ros.set("localizer", access_point=3).successful
     assert ros.set("localizer", access_point="unheard").successful
-    ros.wait(lambda: pictures[-1].markers[0].action == Marker.DELETE)
+    ros.wait(lambda: pictures[-1].markers[1].action == Marker.DELETE)
 
 
 def test_a_csi_map_locates_csi_and_refuses_rssi(ros, building, tmp_path):

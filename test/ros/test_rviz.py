@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
+from ssp_localization.core.colours import PROBABILITY
 from ssp_localization.core.pose import Pose
 from ssp_localization.ros import markers
 from ssp_localization.ros.heat_map import MAX_SQUARES, heat_map
@@ -24,7 +25,7 @@ def vertices(marker):
 def test_a_heat_map_is_smooth_bounded_and_ends_with_the_data(width):
     positions = np.argwhere(np.ones((width, width))) + np.array([100.0, -50.0])
     values = np.where(positions[:, 1] < width / 2 - 50, (positions[:, 0] - 100) / width, np.nan)
-    drawn = vertices(heat_map("a", "map", positions, values, 1.0, 0.0))
+    drawn = vertices(heat_map("a", "map", positions, values, PROBABILITY, 1.0, 0.0))
     assert len(drawn) <= 6 * MAX_SQUARES
     x, y, green, _ = drawn[drawn[:, 3] > 0.5].T
     assert (x.min(), x.max(), y.max()) == pytest.approx(
@@ -35,7 +36,9 @@ def test_a_heat_map_is_smooth_bounded_and_ends_with_the_data(width):
 
 
 def test_one_position_makes_a_spot():
-    drawn = vertices(heat_map("a", "map", np.array([[3.0, 4.0]]), np.ones(1), 1.0, 0.0))
+    drawn = vertices(
+        heat_map("a", "map", np.array([[3.0, 4.0]]), np.ones(1), PROBABILITY, 1.0, 0.0)
+    )
     assert np.average(drawn[:, :2], 0, drawn[:, 3]) == pytest.approx((3, 4))
 
 

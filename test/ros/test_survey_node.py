@@ -192,7 +192,10 @@ def test_the_live_review_finds_drift(ros, rig):
     rig.start(review_period=0.1, plan=rig.plan)
     ros.diagnostic("survey: quality", "the poses drift", WARN)
     ros.wait(lambda: rig.status.expected_error > 1)
-    assert (rig.status.revisit[-1].x, rig.status.revisit_reasons[-1]) == (500, "not surveyed")
+    assert (rig.status.revisit[-1].x, rig.status.revisit_reasons[-1]) == (
+        500,
+        "not surveyed; needs another visit",
+    )
 
 
 def test_a_survey_in_an_odometry_frame_resumes_as_a_new_run(ros, rig):

@@ -1,61 +1,47 @@
 import json
 
 import pytest
-from geometry_msgs.msg import PoseWithCovarianceStamped
-from rclpy.time import Time
 
-from ssp_localization.core.pose import Pose
 from ssp_localization.formats.table import write_table
 from ssp_localization.ros import convert
 
-tf2_ros = pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
+TFMessage = pytest.importorskip("tf2_ros", reason="tf2_ros is not installed").TFMessage
 
 
-@pytest.mark.parametrize("broadcast", [True, False])
-def test_map_to_odom_puts_the_odometry_on_the_fix_if_asked_for(ros, robot, building, broadcast):
-    buffer = tf2_ros.Buffer()
-    listener = tf2_ros.TransformListener(buffer, ros.node)
-    asked = {"broadcast_tf": True} if broadcast else {}
-    localizer = robot(max_speed=0.5, max_wait=60.0, odometry=True, **asked)
-    predictions = ros.collect(PoseWithCovarianceStamped, "wifi/predicted_pose")
-    samples = building.run.samples[:80]
-    localizer.drive(samples)
-    last = samples[-1]
-
-    def sent():
-        if not (predictions and predictions[-1].header.stamp.nanosec):
-            return False
-        return not broadcast or buffer.can_transform("map", "odom", Time(seconds=80.69))
-
-    ros.wait(sent, repeat=lambda: localizer.publish_odometry(80.5, last.odometry))
-    if broadcast:
-        link = buffer.lookup_transform("map", "odom", Time()).transform
-        base = convert.planar_pose(link.translation, link.rotation).compose(last.odometry)
-        assert base == pytest.approx(convert.pose_from_message(predictions[-1]))
-        assert base.distance_to(last.pose) < 2
-    else:
-        assert not ros.node.count_publishers("/tf")
-    listener.unregister()
+def test_map_to_odom_is_sent_only_if_asked_for(ros, robot, building):
+    robot(max_wait=60.0, odometry=True).drive(building.run.samples[:60])
+    assert not ros.node.count_publishers("/tf")
 
 
-def test_the_first_fix_gives_a_transform(ros, robot, building):
-    buffer = tf2_ros.Buffer()
-    listener = tf2_ros.TransformListener(buffer, ros.node)
-    localizer, first = (
-        robot(max_wait=60.0, odometry=True, broadcast_tf=True),
-        building.run.samples[0],
-    )
-    odometry = Pose(3.0, 4.0, 1.0)
-    localizer.drive([first._replace(odometry=odometry)])
-    ros.wait(
-        lambda: buffer.can_transform("map", "odom", Time()),
-        repeat=lambda: localizer.publish_odometry(1.5, odometry),
-    )
-    link = buffer.lookup_transform("map", "odom", Time()).transform
-    base = convert.planar_pose(link.translation, link.rotation).compose(odometry)
-    assert base[:2] == pytest.approx(convert.pose_from_message(localizer.await_poses(1)[0])[:2])
-    ros.diagnostic("localizer: transform", "the heading is a guess")
-    listener.unregister()
+def test_map_to_odom_waits_for_ready_is_smooth_and_outlasts_an_odometry_reset(ros, robot, building):
+    messages = ros.collect(TFMessage, "/tf")
+    localizer = robot(max_wait=60.0, odometry=True, broadcast_tf=True, ready_odometry_age=60.0)
+    samples = building.run.samples[:90]
+    origin = samples[80].odometry
+    samples = [
+        *samples[:80],
+        *(s._replace(odometry=origin.step_to(s.odometry)) for s in samples[80:]),
+    ]
+    localizer.drive(samples[:2])
+    ros.diagnostic("localizer: transform", "withheld until the robot is ready: the heading")
+    assert not messages
+    localizer.drive(samples[2:])
+
+    def links():
+        sent = (message.transforms[0] for message in messages)
+        return {
+            round(convert.seconds(link.header.stamp)) - 1: convert.planar_pose(
+                link.transform.translation, link.transform.rotation
+            )
+            for link in sent
+        }
+
+    frames = ros.wait(lambda: 88 in links() and links())
+    for row in range(70, 89):
+        pose = frames[row].compose(samples[row].odometry)
+        assert pose.distance_to(samples[row].pose) < 1.5
+        if row not in (70, 80):
+            assert frames[row - 1].compose(samples[row].odometry).distance_to(pose) < 0.1
 
 
 def test_truth_from_tf_scores_like_truth_from_a_topic(ros, building, tmp_path):

@@ -17,8 +17,8 @@ from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.settings import Settings
 from ssp_localization.evaluation.live import LiveRun
-from ssp_localization.formats.map_file import load_map
 from ssp_localization.formats.occupancy import read_occupancy_map
+from ssp_localization.formats.site_file import load_site
 from ssp_localization.ros import convert
 from ssp_localization.ros.diagnostics import OK, WARN, Health
 from ssp_localization.ros.evaluator.parameters import EvaluatorParameters
@@ -37,8 +37,10 @@ class Evaluator(SspNode[EvaluatorParameters]):
         super().__init__("evaluator", EvaluatorParameters)
         settings = self.settings
         # Whatever could spoil the report fails now, not after the run.
-        self._map = load_map(Path(settings.map).expanduser()) if settings.map else None
-        self._occupancy = None
+        self._map = self._layout = self._occupancy = None
+        if settings.map:
+            site = Path(settings.site).expanduser() if settings.site else None
+            self._map, self._layout = load_site(Path(settings.map).expanduser(), site)
         if settings.occupancy_map:
             self._occupancy = read_occupancy_map(Path(settings.occupancy_map).expanduser())
         self._output = Path(settings.output).expanduser()
@@ -146,7 +148,7 @@ class Evaluator(SspNode[EvaluatorParameters]):
         evaluation = self._run.evaluation(self._poses.topic, self._map, used.get("device", ""))
         settings = {"localizer": used, **evaluation.settings, "evaluator": asdict(self.settings)}
         evaluation = replace(evaluation, settings=settings, notes=[*notes, *evaluation.notes])
-        page = write_report(self._output, evaluation, self._occupancy)
+        page = write_report(self._output, evaluation, self._occupancy, self._layout)
         mean = evaluation.metrics.mean_error_all
         overall = "" if mean is None else f"; mean over all scans {mean:.2f} m"
         return f"{tally}{overall}; the report is {page}"

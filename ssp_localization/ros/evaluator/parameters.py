@@ -16,4 +16,5 @@ class EvaluatorParameters(PlayerParameters, PoseParameters):
         "", "A frame of the truth that coincides with the poses' own, such as Gazebo's `world`."
     )
     map: str = setting("", "The radio map, to have the report compare with no window and k-NN.")
+    site: str = setting("", "The site file for the report; empty takes the one beside the map.")
     occupancy_map: str = setting("", "A map_server YAML file to draw the paths over.")

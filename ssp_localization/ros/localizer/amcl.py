@@ -19,6 +19,7 @@ from ssp_localization.ros.node import BEST_EFFORT, LATCHED, SspNode
 from ssp_localization.tracking.watchdog import deviation
 
 SILENT_TRAVEL = 2.0  # m without a pose that mean AMCL has stopped; it reports every 0.25 m
+POSTDATING = 1.2  # s: AMCL stamps its transform a second ahead, unless it is set otherwise
 DELIVERY = 4.0  # s of real time for a latched pose to arrive; DDS offers it again every 3 s
 
 
@@ -59,6 +60,10 @@ class Amcl:
         """Whether AMCL is waiting for its first pose, rather than its pose being on the way."""
         return time.monotonic() > self._without_pose_since
 
+    def has_reached_tf(self, stamp: float) -> bool:
+        """Whether TF at `stamp` is past the transforms that AMCL sent before its latest seed."""
+        return bool(self._reports) and stamp > self._reports[0].stamp + POSTDATING
+
     def forget(self) -> None:
         """Its poses so far no longer hold."""
         self._reports.clear()
@@ -67,7 +72,7 @@ class Amcl:
     def at(self, stamp: float, odometry: Pose | None) -> Report | None:
         """Its last word before a scan, carried forward by the odometry."""
         earlier = (
-            report for report in reversed(self._reports) if report[0] <= stamp + SAME_INSTANT
+            report for report in reversed(self._reports) if report.stamp <= stamp + SAME_INSTANT
         )
         report = next(earlier, None)
         self.silent = False

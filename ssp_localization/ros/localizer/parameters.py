@@ -1,31 +1,50 @@
 """The localizer node's parameters."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.settings import setting
-from ssp_localization.ros.parameters import PlayerParameters, read_parameters
+from ssp_localization.ros.parameters import PlayerParameters, maps_by_floor, read_parameters
 from ssp_localization.survey.settings import MAX_DEVIATION
+from ssp_localization.tracking.readiness import ReadinessSettings
 from ssp_localization.tracking.settings import LocalizerSettings
 
 
 @dataclass(frozen=True)
-class LocalizerParameters(PlayerParameters, LocalizerSettings):
+class LocalizerParameters(PlayerParameters, ReadinessSettings, LocalizerSettings):
     map: str = setting("", "The radio map that `ssp fit` wrote.")
     map_frame: str = setting("", "Frame of the poses; empty takes the survey's, or else `map`.")
-    device: str = setting("", "Use this receiver's scans only; empty follows the first one heard.")
+    site: str = setting(
+        "", "The site file with rooms and named points; empty takes the one beside the map, if any."
+    )
+    device: str = setting(
+        "",
+        "The receivers or the carrier whose scans are used, separated by commas; empty follows the "
+        "first carrier that gives a fix.",
+    )
     max_wait: float = setting(
         0.5, "Longest wait for the odometry at a scan's stamp.", unit="s", minimum=0, maximum=60
     )
     odometry_tolerance: float = setting(
         1.0, "Furthest that odometry may lie from a scan, on either side.", unit="s", minimum=0
     )
-    broadcast_tf: bool = setting(False, "Broadcast map -> odom. Leave it off beside AMCL.")
+    broadcast_tf: bool = setting(
+        False, "Broadcast map -> odom while the robot is ready. Leave it off beside AMCL."
+    )
     transform_tolerance: float = setting(
         0.2, "How far into the future map -> odom is stamped.", unit="s", minimum=0
+    )
+    pose_file: str = setting(
+        "",
+        "The file that keeps the pose across restarts, or `none`; empty takes one under ~/.ros if "
+        "broadcast_tf or auto_seed is set.",
+    )
+    dock: str = setting(
+        "",
+        "Where the robot is usually switched on: `X Y YAW` in metres and radians, with an optional "
+        "floor, or the name of a point in the site file.",
     )
     path_length: int = setting(1000, "Poses kept in `wifi/path`.", minimum=1, maximum=100_000)
     access_point: str = setting(
@@ -62,14 +81,15 @@ class LocalizerParameters(PlayerParameters, LocalizerSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for entry in self.floor_maps:
-            if not re.fullmatch(r"\s*-?\d+\s*=.+", entry):
-                raise SspError(f"floor_maps takes entries such as 2=second.yaml, not {entry!r}")
+        maps_by_floor(self.floor_maps, "floor_maps")
+
+    @property
+    def devices(self) -> set[str]:
+        return {self.device, *(name.strip() for name in self.device.split(","))} - {""}
 
     @property
     def occupancy_maps(self) -> dict[int, Path]:
-        entries = (entry.split("=", 1) for entry in self.floor_maps)
-        return {int(floor): Path(path.strip()).expanduser().absolute() for floor, path in entries}
+        return maps_by_floor(self.floor_maps, "floor_maps")
 
     @property
     def for_locating(self) -> LocalizerSettings:
@@ -81,6 +101,7 @@ class LocalizerParameters(PlayerParameters, LocalizerSettings):
 FIXED = (
     *("map_frame", "odometry", "odometry_tolerance", "max_wait", "antenna_x", "antenna_y"),
     *("broadcast_tf", "path_length", "floor_maps", "journal", "journal_size", "player"),
+    *("pose_file", "dock"),
 )
 
 

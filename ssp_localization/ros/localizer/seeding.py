@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.estimate import Estimate
-from ssp_localization.core.pose import NO_FLOOR, Pose
+from ssp_localization.core.pose import NO_FLOOR, Pose, wrap_angle
 from ssp_localization.ros import convert
 from ssp_localization.ros.diagnostics import ERROR, OK, WARN, Health
 from ssp_localization.ros.localizer.amcl import Amcl, Report, pose_in
@@ -21,6 +22,7 @@ from ssp_localization.ros.localizer.parameters import LocalizerParameters
 from ssp_localization.ros.localizer.scans import ScanFeed
 from ssp_localization.ros.node import SspNode
 from ssp_localization.tracking.localizer import Localizer
+from ssp_localization.tracking.start import Start
 from ssp_localization.tracking.watchdog import (
     Watchdog,
     as_seed,
@@ -35,15 +37,23 @@ ANSWER = 3.0  # s in which AMCL answers a seed with a pose
 # AMCL may settle on a wrong heading after a seed, so it is watched closely for the first metres.
 PROBATION, PROBATION_DISTANCE, PROBATION_SCANS = 10.0, 1.5, 3  # m of travel, m apart, scans
 # Along a corridor the laser says little, and widely spread particles drift. A narrower fix then
-# replaces them, but not for ever: some AMCLs always report more than a good fix does.
+# replaces them, but only until a seed has had a good heading: the robot may then be navigating.
 RESEED_TRAVEL, MAX_RESEEDS = 2.0, 5  # m in which the laser can narrow a seed; seeds in a row
 NO_POSE, UNSETTLED = "AMCL has no pose", "AMCL has not settled"
 
 
 class AmclHelp:
+    """`on_start` is given each pose that a person puts on `initialpose`."""
+
     def __init__(
-        self, node: SspNode[LocalizerParameters], frame: str, localizer: Localizer, feed: ScanFeed
+        self,
+        node: SspNode[LocalizerParameters],
+        frame: str,
+        localizer: Localizer,
+        feed: ScanFeed,
+        on_start: Callable[[Start], None],
     ) -> None:
+        self._on_start = on_start
         self._node, self._frame, self._localizer, self._feed = node, frame, localizer, feed
         self._amcl, self._floors = Amcl(node, frame, feed), Floors(node, self._on_new_floor)
         self._watchdog = Watchdog(node.settings.watchdog_distance, node.settings.watchdog_scans)
@@ -52,6 +62,7 @@ class AmclHelp:
         self._owed = ""  # why AMCL needs a seed that it has not yet answered
         self._probation = 0.0  # m still to go
         self._reseeds = 0  # in a row, of an AMCL that has not settled
+        self._seeded_blindly = False  # the node's latest seed had no good heading
         self._refusal = ""  # why the latest seed of the node's own accord was not sent
         self.restart()
         self.reset()
@@ -60,7 +71,7 @@ class AmclHelp:
         node.diagnose("amcl", self._health)
 
     def reset(self) -> None:
-        self._estimate = Estimate.no_fix(math.nan, "no scan has arrived")
+        self.fix = Estimate.no_fix(math.nan, "no scan has arrived")
         self._odometry: Pose | None = None  # at that estimate
         self._watchdog.reset()
 
@@ -72,7 +83,7 @@ class AmclHelp:
 
     def add(self, estimate: Estimate, odometry: Pose | None) -> tuple[Pose, int] | None:
         """Check AMCL against a fix. Give its pose and floor at that scan, if they are trusted."""
-        self._estimate, self._odometry = estimate, odometry
+        self.fix, self._odometry = estimate, odometry
         if self._amcl.latest and math.isfinite(self._seeded):
             self._owed, self._seeded = "", -math.inf
         report = None if self._owed else self._amcl.at(estimate.stamp, odometry)
@@ -85,6 +96,29 @@ class AmclHelp:
         if not report or doubted or report.deviation > self._node.settings.max_deviation:
             return None
         return report.pose, self._amcl_floor()
+
+    @property
+    def is_expected(self) -> bool:
+        return self._node.settings.auto_seed or self._amcl.has_run
+
+    def pose_now(self) -> Pose:
+        """AMCL's pose at the latest odometry. Raises SspError if it has none to steer by."""
+        odometry = self._feed.latest_odometry
+        report = self._amcl.at(math.inf, odometry.pose) if odometry else None
+        if not report or self._owed or self._watchdog.alarm:
+            health = self._health()
+            raise SspError(health.message if health and health.level != OK else NO_POSE)
+        if odometry and not self._amcl.has_reached_tf(odometry.stamp):
+            raise SspError("waiting for AMCL's transform")
+        return report.pose
+
+    def has_map_of(self, floor: int) -> bool:
+        return not self._floor_is_unknown and floor in (NO_FLOOR, self._amcl_floor())
+
+    def note_start(self) -> None:
+        """The localizer has found a better pose, which replaces a seed of the node's own."""
+        if self._probation > 0:
+            self._owed, self._seeded = "the robot's pose has been found", -math.inf
 
     @property
     def _floor_is_unknown(self) -> bool:
@@ -100,7 +134,7 @@ class AmclHelp:
         watchdog.min_distance, watchdog.scans = settings.watchdog_distance, settings.watchdog_scans
         if self._probation > 0:
             watchdog.min_distance, watchdog.scans = PROBATION_DISTANCE, PROBATION_SCANS
-        watchdog.compare(self._estimate, report.pose, self._amcl_floor())
+        watchdog.compare(self.fix, report.pose, self._amcl_floor())
         if self._previous and not watchdog.count:
             self._probation -= self._previous.pose.distance_to(report.pose)
 
@@ -116,6 +150,8 @@ class AmclHelp:
             reason = NO_POSE
         elif self._watchdog.alarm and (settings.watchdog_reseed or self._probation > 0):
             reason = "AMCL is lost"
+        elif self._probation > 0 and self._seeded_blindly and self._has_heading:
+            reason = "the heading has been found"
         elif self._is_unsettled():
             reason = UNSETTLED
         if not reason or self._node.now() < self._seeded + ANSWER:
@@ -129,14 +165,20 @@ class AmclHelp:
         else:
             self._owed, self._probation, self._seeded = reason, PROBATION, self._node.now()
             self._reseeds = self._reseeds + 1 if reason == UNSETTLED else 0
+            self._seeded_blindly = not self._has_heading
+
+    @property
+    def _has_heading(self) -> bool:
+        return self._node.settings.is_good_heading(self.fix.yaw_variance)
 
     def _is_unsettled(self) -> bool:
         due = 0 < self._probation < PROBATION - RESEED_TRAVEL and self._reseeds < MAX_RESEEDS
-        amcl = self._previous
-        return due and amcl is not None and is_narrower(self._estimate, amcl.deviation)
+        if not (due and self._seeded_blindly and self._previous):
+            return False
+        return is_narrower(self.fix, self._previous.deviation)
 
     def _seed(self) -> str:
-        fix, settings, now = self._estimate, self._node.settings, self._node.now()
+        fix, settings, now = self.fix, self._node.settings, self._node.now()
         check_seed(fix, now, settings.seed_max_age, settings.seed_max_deviation)
         if floors_differ(fix, floor := self._amcl_floor()):
             raise SspError(f"the fix is on floor {fix.floor} and AMCL on floor {floor}")
@@ -156,21 +198,20 @@ class AmclHelp:
     def _carried_forward(self, fix: Estimate, now: float) -> Estimate:
         """AMCL adds the odometry since a seed's stamp only if TF has reached its clock: seldom."""
         latest = self._feed.latest_odometry
-        if not (latest and self._odometry and latest[0] >= fix.stamp):
+        if not (latest and self._odometry and latest.stamp >= fix.stamp):
             speed = min(USUAL_SPEED, self._node.settings.max_speed)
             return as_seed(replace(fix, stamp=now), speed * max(now - fix.stamp, 0))
-        if predicted := self._localizer.predict(*latest):
+        if predicted := self._localizer.predict(latest.stamp, latest.pose):
             return as_seed(predicted)
-        return as_seed(replace(fix, stamp=latest[0]), self._odometry.distance_to(latest[1]))
+        return as_seed(replace(fix, stamp=latest.stamp), self._odometry.distance_to(latest.pose))
 
     def _take_initial_pose(self, message: Any) -> None:
         stamp, pose = pose_in(self._frame, message, "initialpose")
         if (stamp, pose) in self._own_seeds:
             return
         covariance = convert.covariance_from_message(message) + MIN_VARIANCE * np.eye(3)
-        self._localizer.seed(pose, covariance, self._amcl_floor())
+        self._on_start(Start("the initial pose", pose, covariance, self._amcl_floor()))
         self._owed, self._probation = "", 0.0  # a person's word stands
-        self._node.get_logger().info(f"the track continues from ({pose.x:.2f}, {pose.y:.2f})")
 
     def _health(self) -> Health | None:
         amcl = self._amcl
@@ -189,7 +230,7 @@ class AmclHelp:
         return self._agreement()
 
     def _agreement(self) -> Health:
-        fix, distance = self._estimate, self._watchdog.distance
+        fix, distance = self.fix, self._watchdog.distance
         values = {"distance (m)": distance}
         if self._watchdog.count and fix.pose:
             level = ERROR if self._watchdog.alarm else WARN
@@ -204,4 +245,18 @@ class AmclHelp:
             return Health(WARN, f"the fix is {distance:.1f} m off, but too wide to judge", values)
         if self._floor_is_unknown:
             return Health(WARN, "x and y match; set amcl_floor to have the floor checked", values)
+        if doubt := self._heading_doubt():
+            return Health(WARN, f"the positions match, but {doubt}", values)
         return Health(OK, "AMCL and Wi-Fi agree", values)
+
+    def _heading_doubt(self) -> str:
+        """Without odometry there is no heading to compare."""
+        fix, amcl = self.fix.pose, self._previous
+        if not (self._odometry and fix and amcl):
+            return ""
+        if math.isnan(fix.yaw):
+            return "AMCL's heading is not confirmed; drive a few metres"
+        apart = math.degrees(abs(wrap_angle(fix.yaw - amcl.pose.yaw)))
+        if apart > self._node.settings.ready_heading_deviation:
+            return f"the headings differ by {apart:.0f} degrees"
+        return ""

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ssp_localization.core.arrays import Bools, Floats
-from ssp_localization.core.estimate import Estimate, Status
+from ssp_localization.core.colours import LEVEL, PROBABILITY, STATUS, Scale, rgb
+from ssp_localization.core.estimate import Estimate
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.scan import Scan, normalize_bssid
 from ssp_localization.models.contract import Model
@@ -22,8 +23,7 @@ from ssp_localization.tracking.localizer import Localizer
 from ssp_localization.tracking.watchdog import deviation
 
 FAINTEST = 0.01  # of a layer's maximum; fainter cells are left out
-LEVELS_DBM = (-95.0, -35.0)  # the ends of the colour ramp
-AMBER = (0.85, 0.5, 0.0, 1.0)  # of a robot that is not `tracking`
+REDRAW = 0.5  # m of dead reckoning after which the robot is drawn again
 
 
 class LocalizerView:
@@ -33,6 +33,8 @@ class LocalizerView:
         self._node, self._localizer, self._frame = node, localizer, frame
         self._path = PathPublisher(node, "wifi/path", node.settings.path_length)
         self._markers = markers.MarkerPublisher(node, self._draw)
+        self._ground: tuple[Model, int, Any] | None = None  # the marker of a map's floor
+        self._warning = ""
         self.reset()
 
     @property
@@ -53,29 +55,51 @@ class LocalizerView:
             self._path.add(estimate.stamp, estimate.pose, self._frame)
         self._markers.changed()
 
+    def show(self, warning: str, predicted: Estimate | None) -> None:
+        """Between scans: why the robot is not ready, and where the odometry has it."""
+        shown = self._estimate.pose
+        if shown and predicted and predicted.pose and shown.distance_to(predicted.pose) > REDRAW:
+            self._estimate = predicted
+            self._markers.changed()
+        if warning != self._warning:
+            self._warning = warning
+            self._markers.changed()
+
     def _draw(self) -> Iterator[Any]:
         shown = self._model.floors == self._floor
-        yield self._heat_map("access point", self._levels(), shown, height=-0.05)
+        yield self._surveyed_ground(shown)
+        yield self._heat_map("access point", self._levels(), LEVEL, shown, height=-0.05)
         layers = self._localizer.layers()
         for rank, name in enumerate(("window", "likelihood", "posterior"), -4):
             values = getattr(layers, name, None)
             if values is not None:
                 values = np.where(values >= FAINTEST, values, np.nan)
-            yield self._heat_map(name, values, shown, height=0.01 * rank)
+            yield self._heat_map(name, values, PROBABILITY, shown, height=0.01 * rank)
         fix = self._estimate
-        color = markers.BLUE if fix.status is Status.TRACKING else AMBER
+        color = markers.AMBER if self._warning else (*rgb(STATUS[fix.status]), 1.0)
         yield markers.ellipse("ellipse", self._frame, fix, color, height=0.1)
         yield markers.robot("robot", self._frame, fix.pose, color)
-        yield markers.title("status", self._frame, _status(fix), self._model.positions)
+        yield markers.title(
+            "status", self._frame, _status(fix, self._warning), self._model.positions
+        )
 
-    def _heat_map(self, name: str, values: Floats | None, shown: Bools, height: float) -> Any:
+    def _surveyed_ground(self, shown: Bools) -> Any:
+        if not self._ground or self._ground[:2] != (self._model, self._floor):
+            positions, side = self._model.positions[shown], max(2 * self._tile, 0.5)
+            marker = markers.ground("surveyed ground", self._frame, positions, side)
+            self._ground = self._model, self._floor, marker
+        return self._ground[2]
+
+    def _heat_map(
+        self, name: str, values: Floats | None, scale: Scale, shown: Bools, height: float
+    ) -> Any:
         if values is None:
             return markers.erased(name, self._frame)
         positions = self._model.positions[shown]
-        return heat_map(name, self._frame, positions, values[shown], self._tile, height)
+        return heat_map(name, self._frame, positions, values[shown], scale, self._tile, height)
 
     def _levels(self) -> Floats | None:
-        """The chosen access point's expected level at each position, scaled to the ramp."""
+        """The chosen access point's expected level at each position, in dBm."""
         model = self._model
         bssid = normalize_bssid(self._node.settings.access_point)
         if not bssid and self._scan and model.bssids:
@@ -83,8 +107,7 @@ class LocalizerView:
             bssid = model.access_points.bssids[columns[rssi.argmax()]] if len(rssi) else ""
         if bssid not in model.access_points.column_of:
             return None
-        weakest, strongest = LEVELS_DBM
-        return (model.expected_levels(bssid) - weakest) / (strongest - weakest)
+        return model.expected_levels(bssid)
 
     @property
     def _tile(self) -> float:
@@ -92,8 +115,9 @@ class LocalizerView:
         return min(self._localizer.radio_map.calibration.spacing, 5.0)
 
 
-def _status(fix: Estimate) -> str:
-    parts = [": ".join(filter(None, [fix.status.value, fix.reason]))]
+def _status(fix: Estimate, warning: str) -> str:
+    state = ["not ready", warning] if warning else [fix.status.value, fix.reason]
+    parts = [": ".join(filter(None, state))]
     if fix.pose and fix.covariance is not None:
         parts.append(f"({fix.pose.x:.1f}, {fix.pose.y:.1f}) +/- {deviation(fix.covariance):.1f} m")
         parts += [f"floor {fix.floor}"] * (fix.floor != NO_FLOOR)

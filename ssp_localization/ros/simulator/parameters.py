@@ -1,19 +1,43 @@
 """The simulator node's parameters."""
 
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.settings import Settings, setting
+from ssp_localization.ros.parameters import maps_by_floor, numbers_in
 from ssp_localization.simulation.protocols import PROTOCOLS
 
 FOLLOWERS = ("survey", "localizer", "evaluator")
+LIVE = ("floor", "pose", "scan_period", "radio", "wheels")  # can be set while it obeys cmd_vel
 
 
 @dataclass(frozen=True)
 class SimulatorParameters(Settings):
     file: str = setting("", "A scan table or survey to replay; empty simulates the building.")
     protocol: str = setting("robot", "How the building is visited.", choices=PROTOCOLS)
-    drive: str = setting("run", "Which of the protocol's visits.", choices=("survey", "run"))
+    drive: str = setting(
+        "run",
+        "Which of the protocol's visits; or cmd_vel, for a robot that obeys that topic.",
+        choices=("survey", "run", "cmd_vel"),
+    )
+    occupancy_map: str = setting(
+        "",
+        "A map_server YAML file to simulate instead of the built-in building, or several floors as "
+        "`0=ground.yaml,1=first.yaml`.",
+    )
+    floor: int = setting(NO_FLOOR, "The robot's floor, if the maps are numbered.", minimum=NO_FLOOR)
+    route: str = setting(
+        "", "Waypoints, as from `ssp plan`, to drive there and back; empty covers the whole floor."
+    )
+    pose: str = setting(
+        "", "With cmd_vel, `X Y YAW` in metres and radians; empty takes the route's start."
+    )
+    scan_period: float = setting(1.0, "With cmd_vel, time between scans.", unit="s", minimum=0.05)
+    radio: bool = setting(True, "With cmd_vel, false stops the scans.")
+    wheels: bool = setting(True, "With cmd_vel, false stops the odometry.")
     seed: int = setting(0, "Seed of the building's radio and of the visits.", minimum=0)
     rate: float = setting(
         1.0, "Multiple of real time; 0 is as fast as the other nodes answer.", minimum=0
@@ -26,7 +50,7 @@ class SimulatorParameters(Settings):
     patience: float = setting(60.0, "Give up on a node that is silent.", unit="s", minimum=0)
     broadcast_tf: bool = setting(False, "Broadcast the truth as map -> base_link.")
     laser: bool = setting(
-        False, "Publish what AMCL needs: the building's laser `scan`, and odom -> base_link."
+        False, "Publish what Nav2 needs: a laser's `scan`, and odom -> base_link."
     )
 
     def __post_init__(self) -> None:
@@ -34,3 +58,21 @@ class SimulatorParameters(Settings):
         for name in self.wait_for:
             if name not in FOLLOWERS:
                 raise SspError(f"wait_for takes {', '.join(FOLLOWERS)}, not {name!r}")
+        if self.drive == "cmd_vel" and (self.file or not self.rate):
+            raise SspError("drive:=cmd_vel needs a rate above 0, and no file")
+        if self.protocol != "robot" and (
+            self.drive == "cmd_vel" or self.occupancy_map or self.route
+        ):
+            raise SspError("cmd_vel, occupancy_map and route need the protocol robot")
+
+    @property
+    def floor_maps(self) -> dict[int, Path]:
+        if not re.match(r"\s*-?\d+\s*=", self.occupancy_map):
+            return {NO_FLOOR: Path(self.occupancy_map).expanduser()} if self.occupancy_map else {}
+        return maps_by_floor(self.occupancy_map.split(","), "occupancy_map")
+
+    @property
+    def start(self) -> Pose | None:
+        if self.pose and len(numbers_in(self.pose)) != 3:
+            raise SspError(f"pose must be `X Y YAW`, not {self.pose!r}")
+        return Pose(*numbers_in(self.pose)) if self.pose else None

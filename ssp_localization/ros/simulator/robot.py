@@ -6,29 +6,33 @@ import math
 from typing import Any
 
 import numpy as np
-from nav_msgs.msg import OccupancyGrid, Odometry
+from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 
-from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose
-from ssp_localization.core.recording import Recording, Sample
+from ssp_localization.core.recording import Sample
+from ssp_localization.formats.occupancy import OccupancyMap
 from ssp_localization.ros import convert
 from ssp_localization.ros.node import RELIABLE, SspNode
 from ssp_localization.ros.simulator.parameters import SimulatorParameters
-from ssp_localization.simulation import building, laser
+from ssp_localization.simulation import laser
+from ssp_localization.simulation.vehicle import STILL
 
 BASE_FRAME = "base_link"
 TWIST_VARIANCE = 0.02**2  # (m/s)^2 and (rad/s)^2
 
 
 class Robot:
-    def __init__(self, node: SspNode[SimulatorParameters], recording: Recording) -> None:
-        self._settings, self._frame = node.settings, recording.frame or "map"
-        self._time, self._velocity = 0.0, (0.0, 0.0, 0.0)
+    def __init__(
+        self, node: SspNode[SimulatorParameters], frame: str, grid: OccupancyMap, has_odometry: bool
+    ) -> None:
+        self._settings, self._frame = node.settings, frame
+        self.grid = grid  # what the laser sees
+        self._time, self.velocity = 0.0, STILL
         # Relative, so that two simulators in two namespaces do not fight over one clock.
         self._ticks = node.create_publisher(Clock, "clock", 10)
         self._truth = node.create_publisher(Odometry, "ground_truth", RELIABLE)
-        if any(sample.odometry for sample in recording):
+        if has_odometry:
             self._odometry = node.create_publisher(Odometry, "odom", RELIABLE)
         if self._settings.laser or self._settings.broadcast_tf:
             from ssp_localization.ros.tf import TfBroadcaster
@@ -37,21 +41,21 @@ class Robot:
         if self._settings.laser:
             from sensor_msgs.msg import LaserScan
 
-            if not all(s.odometry and s.pose and math.isfinite(s.pose.yaw) for s in recording):
-                raise SspError("laser needs odometry and a true heading at every scan")
-            self._laser = laser.Laser(self._settings.seed)
+            self._rng = np.random.default_rng([self._settings.seed, 2])
             self._ranges = node.create_publisher(LaserScan, "scan", 10)
 
     def head_for(self, first: Sample, second: Sample) -> None:
         """Take the velocity that leads from one sample to the next."""
         seconds = second.scan.stamp - first.scan.stamp
-        self._velocity = (0.0, 0.0, 0.0)
+        self.velocity = STILL
         if first.odometry and second.odometry and seconds > 0 and first.run == second.run:
             halfway = first.odometry.interpolate(second.odometry, 0.5)
             before, after = halfway.step_to(first.odometry), halfway.step_to(second.odometry)
-            self._velocity = tuple(np.nan_to_num(np.subtract(after, before) / seconds).tolist())
+            self.velocity = Pose(*np.nan_to_num(np.subtract(after, before) / seconds).tolist())
 
-    def publish(self, stamp: float, truth: Pose | None, odometry: Pose | None) -> None:
+    def publish(
+        self, stamp: float, truth: Pose | None, odometry: Pose | None, with_laser: bool = True
+    ) -> None:
         self._time = max(self._time, stamp)  # a scan out of order does not turn the clock back
         self._ticks.publish(Clock(clock=convert.stamp_message(self._time)))
         if odometry:
@@ -63,14 +67,15 @@ class Robot:
             if self._settings.broadcast_tf:
                 link = truth.compose(odometry.inverse())
                 self._broadcaster.send(stamp, self._frame, "odom", link)
-            self._ranges.publish(self._laser_message(stamp, truth))
-        elif truth and self._settings.broadcast_tf:
+        elif truth and self._settings.broadcast_tf and not self._settings.laser:
             self._broadcaster.send(stamp, self._frame, BASE_FRAME, truth)
+        if truth and self._settings.laser and with_laser:
+            self._ranges.publish(self._laser_message(stamp, truth))
 
     def _odometry_message(self, stamp: float, pose: Pose) -> Any:
         message = convert.odometry_message(stamp, pose, "odom", BASE_FRAME)
         twist = message.twist.twist
-        twist.linear.x, twist.linear.y, twist.angular.z = self._velocity
+        twist.linear.x, twist.linear.y, twist.angular.z = self.velocity
         message.twist.covariance[::7] = TWIST_VARIANCE
         return message
 
@@ -81,17 +86,5 @@ class Robot:
             angle_max=float(laser.ANGLES[-1]),
             angle_increment=math.tau / len(laser.ANGLES),
             range_max=laser.RANGE,
-            ranges=self._laser.ranges(truth).tolist(),
+            ranges=laser.laser_ranges(self.grid, truth, self._rng).tolist(),
         )
-
-
-def walls(frame: str) -> Any:
-    """The building as a nav_msgs/OccupancyGrid."""
-    image = building.occupancy_image()
-    grid = OccupancyGrid(header=convert.header(0.0, frame))
-    grid.info.height, grid.info.width = image.shape
-    grid.info.resolution = building.RESOLUTION
-    grid.info.origin = convert.pose_message(Pose(-building.MARGIN, -building.MARGIN))
-    south_first = image[::-1].ravel()
-    grid.data = np.select([south_first < 100, south_first > 250], [100, 0], -1).tolist()
-    return grid

@@ -9,7 +9,7 @@ from std_msgs.msg import Empty
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import is_odometry_frame
-from ssp_localization.core.scan import KINDS, Scan
+from ssp_localization.core.scan import FULL, KINDS, Scan
 from ssp_localization.core.wording import counted
 from ssp_localization.formats.survey_file import SurveyWriter
 from ssp_localization.formats.waypoints import Waypoints, read_waypoints
@@ -27,7 +27,7 @@ from ssp_localization.survey.recording.recorder import Recorder
 from ssp_localization.survey.review.reviewer import Reviewer
 
 LOG_PERIOD = 15.0  # s
-RULES = ("floor", "plan", "mode", "scans_per_point", "settle_time", "max_deviation")
+RULES = ("floor", "room", "plan", "mode", "scans_per_point", "settle_time", "max_deviation")
 LIVE = (*RULES, "access_point")
 
 
@@ -50,7 +50,7 @@ class Survey(SspNode[SurveyParameters]):
         self._release = self.create_publisher(Empty, "input_at_waypoint/input", 1)
         self._status = self.create_publisher(SurveyStatus, "~/status", LATCHED)
         self._markers = MarkerPublisher(self, self._draw, period=1.0)
-        self._logged_error = ""
+        self._logged_error = self._logged_frame = ""
         self.serve("~/pause", self._pause)
         self.serve("~/resume", self._resume)
         self.serve("~/capture", self._capture)
@@ -73,7 +73,7 @@ class Survey(SspNode[SurveyParameters]):
 
     def on_loss(self, topic: str, count: int) -> None:
         super().on_loss(topic, count)
-        if any(topic == scans.topic for scans in self._inputs):
+        if any(topic.removesuffix(FULL) == scans.topic for scans in self._inputs):
             self._recorder.note_dropped(count)
 
     def adopt(self, settings: SurveyParameters) -> None:
@@ -116,6 +116,9 @@ class Survey(SspNode[SurveyParameters]):
 
     def _observe(self) -> None:
         poses = self._robot.poses
+        if poses.frame != self._logged_frame:  # survey.launch.py opens RViz on this line
+            self._logged_frame = poses.frame
+            self.get_logger().info(f"poses are in the frame '{poses.frame}'")
         if is_odometry_frame(poses.frame) and (pose := self._robot.pose()):
             self._recorder.observe(poses.latest, pose, poses.frame)
 
@@ -183,7 +186,7 @@ class Survey(SspNode[SurveyParameters]):
         self._publish_status()
 
     def _draw(self) -> Any:
-        frame = self._recorder.frame or self._frame
+        frame = self._recorder.frame or self._robot.poses.frame or self._frame
         review, robot = self._reviewer.quality, self._robot.pose()
         return view.draw(self._recorder, review, robot, frame, self.settings)
 

@@ -13,6 +13,7 @@ from ssp_localization.ros.diagnostics import ERROR, OK, WARN, Health
 from ssp_localization.survey.recording.recorder import Recorder
 from ssp_localization.survey.review.quality import Quality
 from ssp_localization.survey.review.reviewer import Reviewer
+from ssp_localization.survey.review.weak_places import VISIT
 
 
 def status_message(recorder: Recorder, review: Quality | None, **more: Any) -> Any:
@@ -36,7 +37,7 @@ def status_message(recorder: Recorder, review: Quality | None, **more: Any) -> A
         gaps=len(coverage.gaps),
         expected_error=error.mean if error else math.nan,
         revisit=[Point(x=float(place.x), y=float(place.y)) for place in revisit],
-        revisit_reasons=[place.reason for place in revisit],
+        revisit_reasons=[f"{place.reason}; needs {place.needs}" for place in revisit],
         **more,
     )
 
@@ -69,4 +70,5 @@ def quality_health(reviewer: Reviewer) -> Health | None:
     error = review.expected_error
     message = f"expected error {error.mean:.2f} m" if error else "no expected error so far"
     message = "; ".join(filter(None, [message, review.loops]))
-    return Health(OK, message, {"places to visit again": len(review.revisit)})
+    visits = sum(place.needs == VISIT for place in review.revisit)
+    return Health(OK, message, {"places to visit again": visits})

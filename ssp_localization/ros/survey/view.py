@@ -9,6 +9,7 @@ import numpy as np
 from visualization_msgs.msg import Marker
 
 from ssp_localization.core.arrays import Floats
+from ssp_localization.core.colours import ERROR, LEVEL
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.scan import normalize_bssid
 from ssp_localization.ros import markers
@@ -18,9 +19,7 @@ from ssp_localization.ros.survey.status import tally
 from ssp_localization.survey.recording.recorder import Recorder
 from ssp_localization.survey.review.coverage import SQUARE, Coverage, Point
 from ssp_localization.survey.review.quality import Place, Quality, Revisit
-
-LEVELS = (-95.0, -30.0)  # dBm at the ends of the heat map's colours
-WORST_ERROR = 5.0  # m at the dark end of the error map's
+from ssp_localization.survey.review.weak_places import VISIT
 
 _PROGRESS = {  # colours that colour-blind people tell apart
     "to do": (0.6, 0.6, 0.6, 1.0),
@@ -46,13 +45,14 @@ def draw(
         yield _dots(name, frame, _positions(here), 0.25, color)
 
     bssid, tile = _access_point(coverage, settings), max(coverage.spacing, SQUARE)
-    levels = np.interp([point.level(bssid) for point in visited], LEVELS, (0, 1))
-    yield heat_map("access point", frame, _positions(visited), levels, tile, -0.05)
+    levels = np.array([point.level(bssid) for point in visited])
+    yield heat_map("access point", frame, _positions(visited), levels, LEVEL, tile, -0.05)
 
     places = [p for p in review.places if p.floor == settings.floor] if review else []
-    revisit = [p for p in review.revisit if p.floor == settings.floor] if review else []
-    errors = np.array([place.error for place in places]) / WORST_ERROR
-    yield heat_map("expected error", frame, _positions(places), errors, tile, -0.04)
+    weak = review.revisit if review else ()
+    revisit = [p for p in weak if p.floor == settings.floor and p.needs == VISIT]
+    errors = np.array([place.error for place in places])
+    yield heat_map("expected error", frame, _positions(places), errors, ERROR, tile, -0.04)
     yield _dots("visit again", frame, _positions(revisit), 0.7, _REVISIT)
     yield markers.robot("robot", frame, robot, markers.BLUE)
     around = _positions(shown or [robot or Pose(0.0, 0.0)])

@@ -30,9 +30,9 @@ def draw_plan(plan: Plan, grid: OccupancyMap, path: Path) -> None:
     draw_walls(axes, grid, low, high, "black")
     step = math.ceil(len(plan.route) / SHADES)
     stretches = [plan.route[i : i + step + 1] for i in range(0, len(plan.route), step)]
-    line = LineCollection(stretches, cmap="plasma", linewidths=min(1.8, gap / 5), capstyle="round")
+    line = LineCollection(stretches, cmap="Blues", linewidths=min(1.8, gap / 5), capstyle="round")
     line.set_array(np.arange(len(stretches)))
-    line.set_clim(0, 1.15 * len(stretches))  # the lightest yellow is lost on white
+    line.set_clim(-0.6 * len(stretches), len(stretches))  # the lightest blues are lost on white
     axes.add_collection(line)
     axes.plot(*positions.T, "o", color="teal", markersize=min(5, gap / 2.5), markeredgewidth=0)
     axes.plot(*positions[0], "*", color="limegreen", markersize=16, markeredgecolor="black")

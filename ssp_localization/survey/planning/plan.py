@@ -73,6 +73,24 @@ def plan(
     return Plan(waypoints, grid.to_world(route), areas[0], areas[1], settings)
 
 
+def route_through(grid: OccupancyMap, positions: Floats, settings: PlanSettings) -> Floats:
+    """[step, (x, y)] in metres: the shortest way through the positions, in their order."""
+    if len(positions) < 2:
+        raise SspError("a route needs at least two waypoints")
+    passable, _ = _free_space(grid, settings)
+    cells = np.rint(grid.to_cells(positions)).astype(int)
+    for number, cell in enumerate(cells, 1):
+        if (cell < 0).any() or (cell >= passable.shape).any() or not passable[tuple(cell)]:
+            raise SspError(f"waypoint {number} is not {settings.robot_radius:g} m clear of walls")
+    roads = Roads(passable, max(int(settings.robot_radius / grid.resolution / 2), 1))
+    ways = []
+    for number, (start, end) in enumerate(pairwise(cells), 2):
+        if (way := roads.way(start, end)) is None:
+            raise SspError(f"no way leads to waypoint {number}")
+        ways.append(way)
+    return grid.to_world(np.concatenate(ways))
+
+
 def _free_space(grid: OccupancyMap, settings: PlanSettings) -> tuple[Bools, Bools]:
     """Where the robot's centre can be, and where a point can."""
     free = grid.cells == FREE

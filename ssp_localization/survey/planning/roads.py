@@ -57,6 +57,16 @@ class Roads:
         point_of_seed[seeds] = np.arange(len(points))
         return Territories(self._edges, distance, toward, point_of_seed[seed], len(points))
 
+    def way(self, start: Ints, end: Ints) -> Floats | None:
+        """The cells along the shortest drive between two cells; None if there is none."""
+        first, last = self.nodes(np.array([start, end])).tolist()
+        # Most waypoints are neighbours, and a search that may stop early is far quicker.
+        for limit in (2 * math.dist(start, end) + 4 * self._width, math.inf):
+            _, toward = csgraph.dijkstra(self._graph, False, last, True, limit=limit)
+            if first == last or toward[first] >= 0:
+                return self.centres[_follow(toward, first)]
+        return None
+
     def cells_where(self, chosen: Bools) -> Bools:
         """The cells of the chosen nodes."""
         squares = chosen[self._node_of] & (self._node_of >= 0)
@@ -87,7 +97,11 @@ class Territories:
         return found
 
     def way_home(self, node: int) -> list[int]:
-        way = [node]
-        while (node := self.toward[node]) >= 0:
-            way.append(node)
-        return way
+        return _follow(self.toward, node)
+
+
+def _follow(toward: Ints, node: int) -> list[int]:
+    way = [node]
+    while (node := toward[node]) >= 0:
+        way.append(node)
+    return way

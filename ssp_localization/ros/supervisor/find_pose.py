@@ -1,0 +1,186 @@
+"""The action `~/find_pose`: drive in straight legs until the localizer is ready."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from action_msgs.msg import GoalStatus
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import Point
+from nav_msgs.msg import OccupancyGrid, Odometry
+from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+
+from ssp_localization.action import FindPose
+from ssp_localization.core.errors import SspError
+from ssp_localization.core.pose import Pose
+from ssp_localization.ros import convert
+from ssp_localization.ros.node import BEST_EFFORT, LATCHED, SspNode
+from ssp_localization.ros.supervisor.legs import next_leg
+
+TICK = 0.1  # s
+SETTLE = 3.0  # s in which a remembered pose, the dock or the laser may spare the drive
+PATIENCE = 30.0  # s of waiting for something that driving does not bring
+MAX_FAILURES = 5  # legs in a row that get the robot nowhere
+PROGRESS = 0.1  # m that count as getting somewhere
+
+
+class FindPoseServer:
+    """`readiness` gives the localizer's latest Readiness message."""
+
+    def __init__(self, node: SspNode[Any], readiness: Callable[[], Any]) -> None:
+        self._node, self._readiness = node, readiness
+        self._goal: Any = None  # the handle of the one goal that is being worked on
+        self._is_busy = False
+        self._behaviour: Any = None  # the handle of Nav2's goal
+        self._tick: Any = None
+        self._costmap: Any = None
+        self._odometry: Pose | None = None
+        self._distance = 0.0
+        node.listen(OccupancyGrid, "local_costmap/costmap", self._take_costmap, LATCHED)
+        node.listen(Odometry, "odom", self._take_odometry, BEST_EFFORT)
+        node.every(TICK, self._wake)
+        self._spin, self._drive = _behaviour_clients(node)
+        self._server = ActionServer(
+            node,
+            FindPose,
+            "~/find_pose",
+            self._execute,
+            callback_group=ReentrantCallbackGroup(),
+            goal_callback=self._admit,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+
+    def halt(self) -> None:
+        if self._behaviour:
+            self._behaviour.cancel_goal_async()
+            self._behaviour = None
+
+    def _take_costmap(self, message: Any) -> None:
+        self._costmap = message
+
+    def _take_odometry(self, message: Any) -> None:
+        before, self._odometry = self._odometry, convert.pose_from_message(message)
+        self._distance += before.distance_to(self._odometry) if before else 0.0
+
+    def _wake(self) -> None:
+        tick, self._tick = self._tick, None
+        if tick:
+            tick.set_result(None)
+
+    def _admit(self, request: Any) -> Any:
+        if self._is_busy or not (request.max_distance > 0 and 0 < request.speed < math.inf):
+            return GoalResponse.REJECT
+        self._is_busy = True
+        return GoalResponse.ACCEPT
+
+    async def _execute(self, goal: Any) -> Any:
+        self._goal, self._distance, message = goal, 0.0, "the robot is ready"
+        try:
+            await self._search()
+            goal.succeed()
+        except SspError as error:
+            message = str(error)
+            (goal.canceled if goal.is_cancel_requested else goal.abort)()
+        finally:
+            self.halt()
+            self._is_busy = False
+        self._node.get_logger().info(f"find_pose ended after {self._distance:.1f} m: {message}")
+        return FindPose.Result(message=message, distance=self._distance)
+
+    async def _search(self) -> None:
+        request, failures = self._goal.request, 0
+        await self._wait(lambda: not self._obstacle(), self._obstacle)
+        settled = self._node.now() + SETTLE
+        await self._wait(lambda: self._node.now() > settled, self._obstacle)
+        while True:
+            await self._wait(lambda: not self._obstacle(), self._obstacle)
+            if (readiness := self._readiness()).ready:
+                return
+            before, left = self._distance, request.max_distance - self._distance
+            if left < PROGRESS:
+                raise SspError(f"max_distance is used up, and still {readiness.reason}")
+            assert self._odometry
+            leg = next_leg(convert.occupancy_from_message(self._costmap), self._odometry)
+            if not leg or failures >= MAX_FAILURES:
+                raise SspError("the robot has no room to drive; move it, or give it a pose")
+            if not leg.turn or await self._behave(self._spin, PATIENCE, target_yaw=leg.turn):
+                target, seconds = Point(x=min(leg.length, left)), 2 * leg.length / request.speed
+                await self._behave(self._drive, seconds, target=target, speed=request.speed)
+            failures = 0 if self._distance > before + PROGRESS else failures + 1
+
+    def _obstacle(self) -> str:
+        """What keeps the robot from driving; empty if nothing does."""
+        if not (readiness := self._readiness()).needs_driving:
+            return readiness.reason
+        if not (self._spin and self._spin.server_is_ready() and self._drive.server_is_ready()):
+            return "Nav2's behaviours spin and drive_on_heading are not running"
+        if not (self._costmap and self._odometry):
+            return "local_costmap/costmap or odom is silent"
+        return ""
+
+    async def _behave(self, client: Any, seconds: float, **fields: Any) -> bool:
+        """Whether a behaviour ran to its end. It is cancelled when there is no need to drive."""
+        if not self._readiness().needs_driving:
+            return False
+        allowance = Duration(sec=math.ceil(min(seconds, 3600)) + 1)
+        sent = client.send_goal_async(client.kind.Goal(time_allowance=allowance, **fields))
+        deadline = self._node.now() + PATIENCE
+        while not sent.done():  # nothing interrupts this, since only the answer can cancel it
+            if self._node.now() > deadline:
+                raise SspError("Nav2's behaviour server does not answer")
+            await self._sleep()
+        if not sent.result().accepted:  # Nav2 may still be starting
+            resume = self._node.now() + SETTLE
+            await self._wait(lambda: self._node.now() > resume, self._obstacle)
+            return False
+        self._behaviour = sent.result()
+        ended = self._behaviour.get_result_async()
+        await self._wait(
+            lambda: ended.done() or not self._readiness().needs_driving,
+            lambda: "Nav2's behaviour server does not answer",
+            seconds + PATIENCE,
+        )
+        if not ended.done():
+            self.halt()
+            deadline = self._node.now() + SETTLE
+            while not ended.done() and self._node.now() < deadline:
+                await self._sleep()
+        self._behaviour = None
+        return ended.done() and ended.result().status == GoalStatus.STATUS_SUCCEEDED
+
+    async def _wait(
+        self, is_over: Callable[[], bool], why: Callable[[], str], patience: float = PATIENCE
+    ) -> None:
+        """Wait until it is over or the robot is ready. `why` explains a wait in vain."""
+        deadline = self._node.now() + patience
+        while not ((readiness := self._readiness()).ready or is_over()):
+            if self._goal.is_cancel_requested:
+                raise SspError("cancelled")
+            if self._node.now() > deadline:
+                raise SspError(why())
+            feedback = FindPose.Feedback(reason=readiness.reason, distance=self._distance)
+            self._goal.publish_feedback(feedback)
+            await self._sleep()
+
+    async def _sleep(self) -> None:
+        self._tick = Future(executor=self._node.executor)
+        await self._tick
+
+
+class _Client(ActionClient):
+    def __init__(self, node: SspNode[Any], kind: Any, name: str) -> None:
+        super().__init__(node, kind, name)
+        self.kind = kind
+
+
+def _behaviour_clients(node: SspNode[Any]) -> tuple[Any, Any]:
+    """None for each where Nav2 is not installed."""
+    try:
+        from nav2_msgs.action import DriveOnHeading, Spin
+    except ImportError:
+        return None, None
+    return _Client(node, Spin, "spin"), _Client(node, DriveOnHeading, "drive_on_heading")

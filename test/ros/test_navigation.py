@@ -1,0 +1,55 @@
+"""navigate.launch.py with the real Nav2, and the way that find_pose chooses."""
+
+import math
+
+import numpy as np
+import pytest
+
+from benchmarks.navigation import Robot
+from ssp_localization.core.pose import Pose
+from ssp_localization.formats.occupancy import OccupancyMap
+from ssp_localization.ros.supervisor.legs import next_leg
+
+
+def corridor(end):
+    """A costmap of a corridor along x, which a wall closes at x = `end`."""
+    x, y = np.meshgrid(*2 * [np.arange(-3, 3, 0.05) + 0.025])
+    return OccupancyMap(100 * ((abs(y) > 0.8) | (x > end)), 0.05, Pose(-3.0, -3.0, 0.0))
+
+
+@pytest.mark.parametrize(("end", "heading"), [(9.0, 0.0), (0.5, math.pi)])
+def test_a_leg_goes_on_along_a_corridor_and_back_from_its_end(end, heading):
+    leg = next_leg(corridor(end), Pose(0.0, 0.0, 1.0))
+    assert math.cos(1.0 + leg.turn - heading) > math.cos(0.3)
+    assert 2.5 < leg.length < 3
+
+
+def test_a_robot_without_room_has_no_leg():
+    assert next_leg(corridor(-1.0), Pose(0.0, 0.0, 0.0)) is None
+
+
+def test_from_power_on_to_a_goal_on_the_surveyed_ground_and_a_stop(ros, tmp_path):
+    robot = Robot(ros, tmp_path, walls=False)
+    robot.switch_on(Pose(6.0, 1.0, 1.0))
+    robot.wait(10)
+    assert (robot.ready, robot.driven) == (False, 0)
+    assert robot.find_pose()
+    assert robot.finish(robot.head_for(goal := Pose(20.0, 8.0, 0.0)))
+    assert robot.truth.distance_to(goal) < 1.5
+
+    outcome, before = robot.head_for(Pose(3.0, 8.0, 0.0)), robot.driven
+    robot.wait(30, lambda: robot.driven > before + 1)
+    ros.set("simulator", wheels=False)
+    assert not robot.finish(outcome)
+    robot.wait(5)
+    assert robot.driven < before + 2.5
+    assert robot.collisions() == 0
+
+
+def test_beside_amcl_the_laser_gives_the_heading_without_a_move(ros, tmp_path):
+    robot = Robot(ros, tmp_path, amcl=True)
+    robot.switch_on(Pose(3.0, 4.0, 2.5))
+    assert robot.wait(60, lambda: robot.errors)
+    assert robot.driven == 0
+    assert robot.errors[0] < (0.5, 10)
+    assert robot.finish(robot.head_for(Pose(7.0, 1.0, 0.0)))
