@@ -10,6 +10,7 @@ from ssp_localization.core.arrays import Floats
 from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import Scan
+from ssp_localization.simulation.beacons import with_beacons, with_poor_wifi
 from ssp_localization.simulation.building import reference_grid
 from ssp_localization.simulation.multipath import Multipath
 from ssp_localization.simulation.radio import Radio
@@ -55,6 +56,15 @@ def robot_site(seed: int = 0) -> Site:
     )
 
 
+def beacon_site(seed: int = 0) -> Site:
+    """`robot_site` with Wi-Fi only in the west, and four Bluetooth beacons in the east."""
+    site, rng = robot_site(seed), np.random.default_rng([seed, 4])
+    survey, run = (
+        with_beacons(with_poor_wifi(each), seed, rng) for each in (site.survey, site.run)
+    )
+    return site._replace(survey=survey, run=run)
+
+
 def route_site(seed: int, world: World, floor: int, route: Route) -> Site:
     """A robot drives a route of one floor twice: once to survey, and once to be located."""
     radio, rng = Radio(seed, world), _visits(seed)
@@ -73,6 +83,7 @@ PROTOCOLS: dict[str, Callable[[int], Site]] = {
     "csi": csi_site,
     "csi3": partial(csi_site, transmitters=3),
     "robot": robot_site,
+    "beacons": beacon_site,
 }
 
 

@@ -130,7 +130,7 @@ def test_an_amcl_that_stays_wide_is_seeded_again_but_not_for_ever(ros, robot, sa
     before, _, after = localizer.process.output.partition("the heading has been found")
     assert 0 < before.count("AMCL has not settled") <= 5
     assert "seeded AMCL" not in after.partition("\n")[2]
-    stamps = [convert.seconds(seed.header.stamp) for seed in seeds[-5:]]
+    stamps = [convert.seconds(seed.header.stamp) for seed in seeds[:-1]]
     assert np.diff(stamps).min() >= 4  # 2 m
 
 
