@@ -26,6 +26,7 @@ RESOLUTION = 1.0  # m; scans cannot tell closer places apart
 BLOCKS = 12  # stretches of the recording, which count as independent samples
 # Standard errors of the blocks' mean by which an offset must fit worse than the best one
 UNLIKELY, RULED_OUT = 2.0, 4.0
+SAME_OVERLAP = 0.01  # share of the scans by which two overlaps with the poses may differ
 
 TIME_ZONES = 1800.0 * np.arange(-28, 29)  # s
 DRIFTS = np.arange(-60.0, 61.0)  # s by which an unsynchronized clock is commonly off
@@ -36,7 +37,8 @@ class Offset(NamedTuple):
 
     best: float
     error: float  # offsets that are up to this far from the best fit about as well
-    time_zones: tuple[float, ...]  # the whole half hours, such as 0, that also fit; best first
+    is_needed: bool  # whether the times as they are can be ruled out
+    time_zone: float | None  # the whole number of half hours, such as 0, that fits as well
 
 
 def find_offset(scans: Sequence[Scan], times: Floats, positions: Floats) -> Offset | None:
@@ -51,9 +53,13 @@ def find_offset(scans: Sequence[Scan], times: Floats, positions: Floats) -> Offs
         return None
     worse = _in_standard_errors(scores[best] - scores)
     error = abs(offsets[worse < UNLIKELY] - offsets[best]).max()
-    is_zone = np.isin(offsets, TIME_ZONES) & (worse < RULED_OUT)
-    zones = offsets[is_zone][np.argsort(-scores[is_zone].mean(axis=1))]
-    return Offset(round(float(offsets[best]), 1), float(error), tuple(zones.tolist()))
+    is_needed = not (worse[offsets == 0] < RULED_OUT).any()
+    # Most clocks agree, so an offset of 0 gets more benefit of the doubt than other time zones.
+    fits = np.isin(offsets, TIME_ZONES) & (worse < np.where(offsets == 0, RULED_OUT, UNLIKELY))
+    overlap = fit.overlap(offsets)
+    zones = offsets[fits & (overlap >= overlap[best] - SAME_OVERLAP)].tolist()
+    zone = 0.0 if 0 in zones else zones[0] if len(zones) == 1 else None
+    return Offset(round(float(offsets[best]), 1), float(error), is_needed, zone)
 
 
 def _search(fit: _Fit, lowest: float, highest: float) -> tuple[Floats, Floats]:
@@ -87,6 +93,11 @@ class _Fit:
         gain = self._log_distance(places, self._random) - self._log_distance(places, self._alike)
         blocks = np.array_split(np.nan_to_num(gain), BLOCKS, axis=1)
         return np.column_stack([block.mean(axis=1) for block in blocks])
+
+    def overlap(self, offsets: Floats) -> Floats:
+        """The share of the scans that lies between the first pose and the last."""
+        first, last = (self._stamps.searchsorted(time - offsets) for time in self._times[[0, -1]])
+        return (last - first) / len(self._stamps)
 
     def _look_alikes(self, scans: Sequence[Scan]) -> Ints:
         """[anchor, partner], by the cosine of the squared levels, which favours strong signals."""

@@ -84,13 +84,17 @@ def _clock_offset(recording: Recording, log: PoseLog, path: Path, notes: list[st
     found = find_offset(recording.scans, rows[:, 0], rows[:, 1:])
     stamps = recording.stamps
     overlaps = ((stamps >= log.stamps[0]) & (stamps <= log.stamps[-1])).any()
-    if found and overlaps and 0 in found.time_zones:
-        return 0.0
-    if found and len(found.time_zones) == 1 and found.time_zones[0]:
-        zone = found.time_zones[0]
-        notes.append(f"{_clock(path, zone)}, as in another time zone; {_CORRECTED}")
+    if found and found.time_zone is not None:
+        if zone := found.time_zone:
+            notes.append(f"{_clock(path, zone)}, as in another time zone; {_CORRECTED}")
+        if found.error > SCANNER_DELAY:
+            notes.append(
+                f"this path would hide a clock offset of up to {found.error:.0f} s; "
+                "if you know of one, give --clock-offset"
+            )
         return zone
-    if found and found.error <= SCANNER_DELAY and (abs(found.best) > SCANNER_DELAY or not overlaps):
+    is_certain = found and found.is_needed and found.error <= SCANNER_DELAY
+    if found and is_certain and (abs(found.best) > SCANNER_DELAY or not overlaps):
         notes.append(f"{_clock(path, found.best)}, {_give_or_take(found)}; {_CORRECTED}")
         return found.best
     if not overlaps:

@@ -41,8 +41,9 @@ async def listen(feed: Feed) -> None:
             finally:
                 await asyncio.wait_for(scanner.stop(), feed.settings.timeout)
     except (BleakError, OSError, EOFError, asyncio.TimeoutError) as error:
+        reason = next((part for part in error.args if isinstance(part, str)), "no answer")
         raise SspError(
-            f"cannot scan for Bluetooth beacons ({error or 'no answer'}); check that BlueZ runs, "
+            f"cannot scan for Bluetooth beacons ({reason}); check that BlueZ runs, "
             "and run `rfkill unblock bluetooth` and `bluetoothctl power on`"
         ) from error
 

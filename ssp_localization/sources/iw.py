@@ -30,7 +30,7 @@ IW = Program(
         "invalid argument": "the radio refuses a channel; keep to those that `iw list` shows",
     },
     remedies={
-        "resource busy": "the radio is busy with a network or with another program's scan; "
+        "resource busy": "the radio is down, or busy with a network or another scan; "
         "if that keeps happening, use the nmcli source or a second radio",
         "scan aborted": "the scan was aborted, as when the radio is busy joining a network; "
         "if that keeps happening, use a second radio",

@@ -18,7 +18,7 @@ from ssp_localization.core.errors import SspError
 from ssp_localization.core.scan import CsiScan
 from ssp_localization.core.wording import counted
 from ssp_localization.sources.contract import SOURCES
-from ssp_localization.sources.errors import SetupError
+from ssp_localization.sources.errors import SetupError, file_error
 from ssp_localization.sources.feed import Feed
 from ssp_localization.sources.packets import Decoder, Grouper, Packets
 from ssp_localization.sources.stream import Stream
@@ -40,10 +40,8 @@ def read_packets(
             head = log.read(CHUNK)
             decoder = (radio or _radio_of(head))()
             left = yield from _decode(decoder, chain([head], iter(partial(log.read, CHUNK), b"")))
-    except OSError as error:
-        raise SspError(f"{path}: {error.strerror}") from error
-    except SspError as error:
-        raise SspError(f"{path}: {error}") from error
+    except (OSError, SspError) as error:
+        raise file_error(Path(path), error) from error
     if decoder.skipped:
         warn(f"{path}: left out {counted(decoder.skipped, 'damaged record')}")
     if left:

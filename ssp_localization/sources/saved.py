@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import codecs
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -11,11 +10,10 @@ from pathlib import Path
 
 from ssp_localization.core.errors import SspError
 from ssp_localization.sources.clocks import EPOCH
+from ssp_localization.sources.errors import file_error
 from ssp_localization.sources.feed import Feed, Remedies
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.programs import MAX_OUTPUT
-
-_UTF_16 = "it is UTF-16, as PowerShell writes it; save it as UTF-8"
 
 
 def player(
@@ -56,18 +54,9 @@ def read_sweeps(path: Path, parse: Callable[[str], list[Sweep]]) -> list[Sweep]:
         sweeps = parse(text)
         for sweep in sweeps:
             _refuse_run_together(sweep)
-    except OSError as error:
-        raise SspError(f"{path}: {error.strerror}") from error
-    except SspError as error:
-        raise SspError(f"{path}: {_UTF_16 if _is_utf_16(path) else error}") from error
+    except (OSError, SspError) as error:
+        raise file_error(path, error) from error
     return sweeps
-
-
-def _is_utf_16(path: Path) -> bool:
-    if not path.is_file():  # a pipe can be read only once
-        return False
-    with path.open("rb") as file:
-        return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _refuse_run_together(sweep: Sweep) -> None:

@@ -19,8 +19,10 @@ from ssp_localization.formats.bag.writer import (
     scan_message,
     write_message,
 )
+from ssp_localization.formats.exports import export_bag_poses
 from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.settings import ReadSettings
+from ssp_localization.formats.tum import read_stamped_poses
 
 UPSIDE_DOWN = (1.0, 0.0, 0.0, 0.0)
 
@@ -197,3 +199,12 @@ def test_what_is_no_bag(tmp_path, files, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(SspError, match=message):
         read_recording(tmp_path)
+
+
+def test_the_odometry_in_tf_is_exported_from_a_bag_without_scans(tmp_path):
+    with Writer(tmp_path / "bag", version=9) as writer:
+        for topic, message in TREE:
+            write_message(writer, topic, 1000, message)
+    settings = ReadSettings(truth_topic="/tf", map_frame="odom")
+    assert export_bag_poses(tmp_path / "bag", tmp_path / "odom.tum", settings)[0] == 2
+    assert read_stamped_poses(tmp_path / "odom.tum") == [(10, (0.5, 0, 0)), (11, (4.5, 0, 0))]

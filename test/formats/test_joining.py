@@ -115,7 +115,8 @@ def test_a_clock_offset_is_found(drive, ahead):
 def test_a_time_zone_is_found_exactly(drive, route):
     joined = drive(route, ahead=-5.5 * 3600)()
     assert worst_error(joined, route) < 1e-6
-    assert "19800.0 s behind" in joined.notes[-1]
+    assert "19800.0 s behind" in joined.notes[1]
+    assert ("would hide" in joined.notes[-1]) == (route is laps)
 
 
 def test_a_small_offset_is_named_but_left_alone(drive):

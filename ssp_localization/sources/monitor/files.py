@@ -9,6 +9,7 @@ from pathlib import Path
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import SAME_INSTANT
 from ssp_localization.sources.averaging import SHORTEST_WINDOW, Window
+from ssp_localization.sources.errors import file_error
 from ssp_localization.sources.freshness import Sweep
 from ssp_localization.sources.monitor.frames import Beacon, BeaconDecoder
 
@@ -49,9 +50,7 @@ def _beacons(path: Path, warn: Warn) -> Iterator[Beacon]:
             raise SspError(decoder.why_none())
         if decoder.capture.rest:
             warn("the capture is cut off; its last frame was left out")
-    except OSError as error:
-        raise SspError(f"{path}: {error.strerror}") from error
-    except SspError as error:
+    except (OSError, SspError) as error:
         if not count:
-            raise SspError(f"{path}: {error}") from error
+            raise file_error(path, error) from error
         warn(f"{error} after beacon {count:,}; the rest was left out")
