@@ -25,8 +25,8 @@ from ssp_localization import api
 from ssp_localization.cli.main import main as ssp
 from ssp_localization.core.scan import BLUETOOTH
 from ssp_localization.formats.bag.writer import odometry_message, write_message
-from ssp_localization.simulation.beacons import with_beacons, with_poor_wifi
-from ssp_localization.simulation.protocols import robot_site
+from ssp_localization.simulation.beacons import with_poor_wifi
+from ssp_localization.simulation.protocols import beacon_site, robot_site
 from ssp_localization.sources.monitor.files import read_sweeps
 
 RATE = 5000  # frames per second
@@ -81,7 +81,7 @@ def _busy_air(seconds: float, share: float) -> Iterator[tuple[float, bytes]]:
     beacons = [frame(f"02:00:00:00:00:{n:02x}", -40 - n % 50) for n in range(200)]
     other = frame("02:00:00:00:01:00", -50, kind=DATA_FRAME)
     for n in range(int(seconds * RATE)):
-        yield EPOCH + n / RATE, beacons[n % 199] if n % 100 < 100 * share else other
+        yield EPOCH + n / RATE, beacons[n % 200] if n % 100 < 100 * share else other
 
 
 def _read_capture(path: Path) -> tuple[float, int]:
@@ -93,7 +93,7 @@ def _read_capture(path: Path) -> tuple[float, int]:
 
 def _listen(folder: Path, seconds: int) -> tuple[str, str]:
     """`ssp scan monitor` on three channels, with stand-ins for tcpdump and iw."""
-    (folder / "frames").write_bytes(pcap(_busy_air(0.01, 1)))
+    (folder / "frames").write_bytes(pcap(_busy_air(0.04, 1)))
     programs = {
         "iw": "#!/bin/sh\nprintf 'phy#0\\n\\tInterface wlan1\\n\\t\\ttype monitor\\n'",
         "tcpdump": f"#!{sys.executable}\nimport itertools, os, time\n"
@@ -101,7 +101,7 @@ def _listen(folder: Path, seconds: int) -> tuple[str, str]:
         "os.write(1, data[:24])\n"
         "for n in itertools.count():\n"
         "    os.write(1, data[24:])\n"
-        "    late = time.monotonic() - start - n / 100\n"
+        "    late = time.monotonic() - start - n * 0.04\n"
         "    assert late < 1, 'the reader fell behind'\n"
         "    time.sleep(max(0, -late))",
     }
@@ -184,30 +184,35 @@ def _through_nodes(folder: Path, odometry: bool) -> float:
     from geometry_msgs.msg import PoseWithCovarianceStamped
     from nav_msgs.msg import Odometry
     from rosgraph_msgs.msg import Clock
-    from ssp_localization.msg import RssiScan
+    from ssp_localization.msg import LocalizerStatus
 
     from benchmarks.graph import Graph
     from ssp_localization.ros import convert
+    from ssp_localization.ros.node import LATCHED
 
     ros, (_, run) = Graph(folder), read_site("robot-corridor")
     try:
         poses = ros.collect(PoseWithCovarianceStamped, "wifi/pose")
-        scans = ros.collect(RssiScan, "wifi/scan")
+        statuses = ros.collect(LocalizerStatus, "localizer/status", LATCHED)
         ros.start("localizer", map=folder / "site.map", odometry=odometry, use_sim_time=True)
         ros.start("bridge", source="monitor", file=folder / "run.pcap", use_sim_time=True)
         wheels = ros.publisher(Odometry, "odom", subscribers=odometry)
         clock = ros.publisher(Clock, "/clock", subscribers=2)
+        ros.wait(lambda: statuses)
         for scan, _, _, reckoned, *_ in run:
-            now, heard = EPOCH + scan.stamp, len(scans)
+            now, answered = EPOCH + scan.stamp, len(statuses)
             wheels.publish(convert.odometry_message(now, reckoned, "odom", "base_link"))
-            tick = Clock(clock=convert.stamp_message(now + 0.6))
-            ros.wait(lambda n=heard: len(scans) > n, lambda tick=tick: clock.publish(tick))
+            tick = Clock(clock=convert.stamp_message(now))  # the scan of the second before is due
+            ros.wait(
+                lambda n=answered, is_first=scan is run.scans[0]: is_first or len(statuses) > n,
+                lambda tick=tick: clock.publish(tick),
+            )
     finally:
         ros.close()
     stamps = np.array([convert.seconds(message.header.stamp) for message in poses]) - EPOCH
     found = np.array([(m.pose.pose.position.x, m.pose.pose.position.y) for m in poses])
     truth = np.column_stack([np.interp(stamps, run.stamps, axis) for axis in run.positions.T])
-    print(f"{len(poses)} poses for {len(scans)} scans", file=sys.stderr)
+    print(f"{len(poses)} poses for {len(run)} scans", file=sys.stderr)
     return float(np.linalg.norm(found - truth, axis=1).mean())
 
 
@@ -215,9 +220,8 @@ def beacons() -> None:
     """Simulated: Wi-Fi only in the west of the building, and four beacons in the east."""
     results: dict[str, list[list[float]]] = {}
     for seed in SEEDS:
-        site, rng = robot_site(seed), np.random.default_rng([seed, 4])
-        poor = [with_poor_wifi(recording) for recording in (site.survey, site.run)]
-        survey, run = (with_beacons(recording, seed, rng) for recording in poor)
+        poor = [with_poor_wifi(recording) for recording in robot_site(seed)[:2]]
+        survey, run, *_ = beacon_site(seed)
         both = api.fit(survey)
         trials = {
             "Wi-Fi alone": (api.fit(poor[0]), poor[1]),

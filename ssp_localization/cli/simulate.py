@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-PROTOCOL = click.Choice(["paper", "csi", "csi3", "robot"])
+PROTOCOL = click.Choice(["paper", "csi", "csi3", "robot", "beacons"])
 
 
 @click.command("simulate")
@@ -35,10 +35,11 @@ def command(output: Path, protocol: str, seed: int, bag: bool) -> None:
     Writes both into DIR, with ground truth and the building's occupancy map. The protocols:
 
     \b
-    paper  RSSI: 365 points of 100 scans, and 175 test points at 0.6 to 4 m/s
-    csi    CSI of one access point: 145 points, and 60 test points
-    csi3   the same with three access points
-    robot  RSSI and odometry: a survey in motion, and a drive at up to 0.5 m/s
+    paper    RSSI: 365 points of 100 scans, and 175 test points at 0.6 to 4 m/s
+    csi      CSI of one access point: 145 points, and 60 test points
+    csi3     the same with three access points
+    robot    RSSI and odometry: a survey in motion, and a drive at up to 0.5 m/s
+    beacons  the same with poor Wi-Fi in the east, and four Bluetooth beacons there
     """
     from ssp_localization.simulation.files import write_site
     from ssp_localization.simulation.protocols import PROTOCOLS
