@@ -2,23 +2,25 @@
 # Launch arguments such as source:=iw override this file.
 /**/bridge:
   ros__parameters:
-    source: adb             # adb, http, iw, nmcli, wpa, esp32, nexmon, csitool or atheros
+    source: adb             # monitor, ble, iw, wpa, nmcli, esp32, adb, http, nexmon, csitool or
+                            # atheros; or several, as in "monitor,ble" or "iw:wlan1,ble:hci0"
     frame_id: base_link
-    device: ""              # the receiver's name in scans; empty takes it from the source
+    device: ""              # the receiver's name in scans, or the carrier's with several sources
 
     # Which readings go out
     max_age: 5.0            # s; a slower sweep keeps its own readings
-    channels: ""            # for example "1,6,11"; iw and wpa then sweep much faster
+    channels: ""            # for example "1,6,11"; radios then tune to no others
     # allow: ["00:00:5e:*"]
     # deny: ["00:00:5e:00:53:01"]   # hotspots and other things that move
 
-    # adb, esp32, iw, nmcli, wpa
-    serial: ""              # adb: which phone; esp32: its port, best in /dev/serial/by-id
+    # adb, ble, esp32, iw, monitor, nmcli, wpa
+    serial: ""              # adb: which phone; esp32, ble: a port, best in /dev/serial/by-id
     baud: 0                 # esp32: 0 tries 115200 and 921600
+    bluetooth: false        # esp32: also scan for Bluetooth beacons
     interface: ""           # which radio; empty takes the first
     ranges: false           # iw: also measure Wi-Fi RTT ranges
     sweep: false            # wpa: start sweeps too, which may stall the link
-    interval: 1.0           # s between the starts of two sweeps, at least
+    interval: 1.0           # s between two sweeps, at least; monitor and ble average over it
     timeout: 20.0           # s until a call that hangs is ended
 
     # http, nexmon, and csitool over TCP
