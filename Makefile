@@ -27,8 +27,8 @@ lint-page: ## Run ESLint on the page's JavaScript; this needs Node.js
 	NODE_PATH=.env/eslint/node_modules .env/eslint/node_modules/.bin/eslint \
 		--config tools/eslint.config.cjs ssp_localization/web/static
 
-test-oldest: ## Run the tests that need no ROS on Python 3.10, NumPy 1.21 and SciPy 1.8
-	tools/with-oldest python -m pytest --ignore test/ros $(PYTEST_ARGS)
+test-oldest: ## Run the tests that need no ROS or browser on Python 3.10, NumPy 1.21 and SciPy 1.8
+	tools/with-oldest python -m pytest --ignore test/ros --ignore test/web/test_browser.py $(PYTEST_ARGS)
 
 test-install: ## Install from a wheel and from a git URL, and run the main job there
 	$(DEVELOP) python -m pytest test/release/check_install.py

@@ -1,6 +1,7 @@
 """The page of `ssp view` on the simulated campus: opening it, its delay, and its memory."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -84,19 +85,24 @@ def send(server: subprocess.Popen[str], scan: api.Scan) -> None:
     print(line, file=server.stdin, flush=True)
 
 
+def cpu_seconds(server: subprocess.Popen[str]) -> float:
+    fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def opening() -> None:
     campus_site()
     times = []
     with chromium() as browser:
         for _ in range(5):
             start = time.perf_counter()
-            with viewing(browser) as (_, page):
-                opened = time.perf_counter()
+            with viewing(browser) as (server, page):
+                opened, cpu = time.perf_counter(), cpu_seconds(server)
                 with page.expect_request_finished(lambda request: "layers/error" in request.url):
                     page.get_by_role("button", name="Quality").click()
-                times.append((opened - start, time.perf_counter() - opened))
+                times.append((opened - start, cpu, time.perf_counter() - opened))
     medians = (f"{seconds:.1f}" for seconds in np.median(times, axis=0))
-    show(["From the command to the drawn page, s", "Then the expected error, s"], [medians])
+    show(["From the command to the drawn page, s", "The server's CPU time", "Then the expected error, s"], [medians])
 
 
 def delay() -> None:

@@ -46,13 +46,16 @@ def command(
     with ThreadPoolExecutor(1) as pool:  # a large map unpacks while the libraries load
         opening = pool.submit(SiteStore, map_path, site)
         from ssp_localization.tracking.carriers import Carriers
-        from ssp_localization.web.drives import Drive
         from ssp_localization.web.fleet import Fleet
         from ssp_localization.web.page import Page
         from ssp_localization.web.server import serving
 
     store, fleet = opening.result(), Fleet()
-    drives = [Drive(read(run, reading), settings) for run in runs if run != STANDARD_INPUT]
+    drives = []
+    if recorded := [run for run in runs if run != STANDARD_INPUT]:
+        from ssp_localization.web.drives import Drive
+
+        drives = [Drive(read(run, reading), settings) for run in recorded]
     with serving(Page(store, fleet, drives), server) as address:
         click.echo(f"Open {address} in a browser. Ctrl-C ends this.")
         if STANDARD_INPUT in runs:

@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
@@ -51,7 +52,7 @@ def _has_token(request: web.Request, token: str) -> bool:
 
 def _names_loopback(request: web.Request) -> bool:
     try:
-        return not is_exposed(request.url.host or "")
+        return not is_exposed(urlsplit(f"//{request.host}").hostname or "")
     except (SspError, ValueError):
         return False
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from aiohttp import web
 
@@ -20,12 +20,13 @@ from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.site import FloorPlan, SiteLayout
 from ssp_localization.formats.plan_image import MAX_BYTES
 from ssp_localization.formats.site_schema import Entry, layout_from
-from ssp_localization.survey.review.info import map_facts, weak_places, worded
-from ssp_localization.web.drives import Drive
 from ssp_localization.web.fleet import TRAIL, Fleet, Json, floor_number
 from ssp_localization.web.layers import Layers
 from ssp_localization.web.plans import fit_of, shown_image, uploaded_plan
 from ssp_localization.web.store import SiteStore, Snapshot, file_version
+
+if TYPE_CHECKING:
+    from ssp_localization.web.drives import Drive
 
 T = TypeVar("T")
 
@@ -38,10 +39,6 @@ CONTENT_TYPES = {
 }
 NEWS_PERIOD = 0.1  # s between looks for new estimates
 HEARTBEAT = 1.0  # s between messages when nothing happens, by which the page knows we are there
-SHOWN_FACTS = (
-    *("expected_error", "tracking_error", "model", "scans", "access_points", "distrusted"),
-    *("extent", "floors", "date", "warnings"),
-)
 
 
 class Page:
@@ -49,7 +46,7 @@ class Page:
 
     def __init__(self, store: SiteStore, fleet: Fleet, drives: Sequence[Drive] = ()) -> None:
         self.store, self._fleet, self._drives = store, fleet, drives
-        self._layers = store.current.bare_map, Layers(store.current.bare_map)
+        self._layers = Layers(store.current.bare_map)
         # One thread each, so that two pages never work out the same thing at once.
         self._reviewing, self._locating = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
@@ -78,9 +75,8 @@ class Page:
         return web.json_response(await asyncio.to_thread(self._described, self.store.current))
 
     async def _facts(self, request: web.Request) -> web.Response:
-        facts = await _run(self._reviewing, lambda: map_facts(self._current_layers().review))
-        lines = worded({name: facts.get(name) for name in SHOWN_FACTS})
-        return web.json_response({"lines": lines, "weak": weak_places(facts)})
+        quality = await _run(self._reviewing, lambda: self._current_layers().quality())
+        return web.json_response(quality)
 
     async def _layer(self, request: web.Request) -> web.Response:
         name, floor = request.match_info["name"], _floor(request.query.get("floor"))
@@ -181,9 +177,9 @@ class Page:
         }
 
     def _current_layers(self) -> Layers:
-        if (radio_map := self.store.current.bare_map) is not self._layers[0]:
-            self._layers = radio_map, Layers(radio_map)
-        return self._layers[1]
+        if (radio_map := self.store.current.bare_map) is not self._layers.radio_map:
+            self._layers = Layers(radio_map)
+        return self._layers
 
     def _plan_of(self, request: web.Request) -> FloorPlan:
         if (plan := self.store.current.layout.plan(_floor(request.query.get("floor")))) is None:
