@@ -102,7 +102,14 @@ def opening() -> None:
                     page.get_by_role("button", name="Quality").click()
                 times.append((opened - start, cpu, time.perf_counter() - opened))
     medians = (f"{seconds:.1f}" for seconds in np.median(times, axis=0))
-    show(["From the command to the drawn page, s", "The server's CPU time", "Then the expected error, s"], [medians])
+    show(
+        [
+            "From the command to the drawn page, s",
+            "The server's CPU time",
+            "Then the expected error, s",
+        ],
+        [medians],
+    )
 
 
 def delay() -> None:

@@ -60,18 +60,23 @@ class ErrorField:
         `heights` is their sparse [place, access point] of levels, with 0 for silence. `measured`
         has each place's held-out error in metres, or NaN; a map has none.
         """
-        self._spots, spacing = _spots(places)
+        self._spots, gather, spacing = _spots(places)
         self._radius = max(mean_error, LEAST_RADIUS, spacing / 2)
-        around = _kernel(self._spots, places, self._radius)
-        self._density = np.asarray(around.sum(axis=1)).ravel()
-        levels = _averaging(_kernel(self._spots, places, max(self._radius, spacing) / 2)) @ heights
+        counts = gather @ np.ones(len(places))
+        around = _kernel(self._spots, self._radius)
+        self._density = around @ counts
+
+        close = _kernel(self._spots, self._radius / 2)
+        levels = sparse.diags(1 / (close @ counts)) @ close @ (gather @ heights)
         confusion = _confusion(self._spots, levels, max(mean_error, spacing))
-        confusion = _averaging(_kernel(self._spots, self._spots, self._radius)) @ confusion
+        confusion = around @ confusion / (around @ np.ones(len(counts)))
         self._explained = mean_error * confusion / max(confusion.mean(), 1e-9)
+
         self.errors: Floats = self._explained  # [spot], m; NaN where no scan was tried
         if measured is not None:
+            totals, tried = gather @ np.nan_to_num(measured), gather @ np.isfinite(measured)
             with np.errstate(invalid="ignore"):
-                self.errors = around @ np.nan_to_num(measured) / (around @ np.isfinite(measured))
+                self.errors = around @ totals / (around @ tried)
 
     def at(self, places: Floats) -> Floats:
         """The error in metres to expect at each, between those of the nearest spots."""
@@ -112,24 +117,23 @@ class ErrorField:
         return np.linalg.norm(self._spots - centre, axis=1) < 2 * self._radius
 
 
-def _spots(places: Floats) -> tuple[Floats, float]:
-    """At most MAX_SPOTS that cover the places, and the metres between them."""
+def _spots(places: Floats) -> tuple[Floats, Any, float]:
+    """At most MAX_SPOTS, the sparse [spot, place] that sums them up, and their spacing in m."""
     floors, spacing = np.rint(places[:, 2] / FLOOR_GAP).astype(int), 1.0
     most = MAX_SPOTS + len(np.unique(floors))
     while len(spots := group_scans(places[:, :2], floors, spacing)) > most:
         spacing *= 1.1 * math.sqrt(len(spots) / most)
-    return with_floors_apart(spots.positions, spots.floors), spacing
+    rows = np.arange(len(places))
+    gather = sparse.csr_matrix((np.ones(len(rows)), (spots.of_scan, rows)))
+    return with_floors_apart(spots.positions, spots.floors), gather, spacing
 
 
-def _kernel(spots: Floats, places: Floats, radius: float) -> Any:
-    """Sparse [spot, place]: Gaussian weights, which are 1 at the spot itself."""
-    pairs = KDTree(spots).sparse_distance_matrix(KDTree(places), 3 * radius, output_type="ndarray")
+def _kernel(spots: Floats, radius: float) -> Any:
+    """Sparse [spot, spot]: Gaussian weights, which are 1 at the spot itself."""
+    tree = KDTree(spots)
+    pairs = tree.sparse_distance_matrix(tree, 3 * radius, output_type="ndarray")
     weights = np.exp(-0.5 * (pairs["v"] / radius) ** 2)
-    return sparse.csr_matrix((weights, (pairs["i"], pairs["j"])), (len(spots), len(places)))
-
-
-def _averaging(kernel: Any) -> Any:
-    return sparse.diags(1 / np.asarray(kernel.sum(axis=1)).ravel()) @ kernel
+    return sparse.csr_matrix((weights, (pairs["i"], pairs["j"])))
 
 
 def _confusion(spots: Floats, levels: Any, mean_error: float) -> Floats:
@@ -137,7 +141,8 @@ def _confusion(spots: Floats, levels: Any, mean_error: float) -> Floats:
 
     The noise within which levels resemble each other is that which gives the site's mean error.
     """
-    products = (levels @ levels.T).toarray().astype(np.float32)
+    dense = levels.astype(np.float32).toarray()
+    products = dense @ dense.T
     differences = (products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(0)
     distances = cdist(spots[:, :2], spots[:, :2]).astype(np.float32)
     low, high = 1.0, 1e6  # dB^2

@@ -8,6 +8,8 @@ export const map = new Viewport(byId("map")); // in metres
 export const picture = new Viewport(byId("picture")); // in the plan's pixels
 
 const ARROW = "M15 0L5 7.5A9 9 0 1 1 5 -7.5Z";
+// A room's name is shown if a corner lies this many pixels from its middle, so that few overlap.
+const LEAST_NAMED = 24;
 const CIRCLE = Array.from({ length: 32 }, (_, step) => step * Math.PI / 16);
 
 const choices = byId("layers").elements;
@@ -139,8 +141,10 @@ function pin(viewport, position, text) {
 
 function room({ name, corners }) {
   const mean = (axis) => corners.reduce((sum, corner) => sum + corner[axis], 0) / corners.length;
-  return shape("g", { class: "room" },
-    shape("polygon", { points: onScreen(corners) }), label(name, [mean(0), mean(1)]));
+  const middle = [mean(0), mean(1)];
+  const reach = Math.max(...corners.map(([x, y]) => Math.hypot(x - middle[0], y - middle[1])));
+  const labels = reach * map.scale > LEAST_NAMED ? [label(name, middle)] : [];
+  return shape("g", { class: "room" }, shape("polygon", { points: onScreen(corners) }), ...labels);
 }
 
 function namedPoint({ name, position, yaw }) {
