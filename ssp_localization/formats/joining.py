@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -74,6 +75,11 @@ def _read(path: Path, settings: ReadSettings, truth: bool, odometry: bool) -> Po
         return read_bag_poses(path, settings, truth=truth, odometry=odometry)
     log = read_tum(path, settings.pose_tolerance)
     if not truth:
+        if invalid := [stamp for stamp, pose in log.path() if math.isnan(pose.yaw)]:
+            raise SspError(
+                f"{path}: the quaternion at {invalid[0]} s does not have length 1, "
+                "and odometry needs a valid orientation"
+            )
         return PoseLogs(None, log)
     return PoseLogs(log, None, ("it is the truth, so it is not used as odometry too",) * odometry)
 

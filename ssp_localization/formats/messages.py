@@ -34,6 +34,11 @@ def scan_from_message(message: Any) -> Scan:
     return kind.from_message(seconds(message.header.stamp), message)
 
 
+def is_rotation(x: float, y: float, z: float, w: float) -> bool:
+    """Whether a quaternion has length 1, apart from rounding. Any other gives a wrong heading."""
+    return abs(math.hypot(x, y, z, w) - 1) < 0.02
+
+
 def planar_pose(position: Any, orientation: Any) -> Pose:
     """From the parts of a Pose or a Transform message."""
     q = orientation

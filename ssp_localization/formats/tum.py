@@ -12,6 +12,7 @@ from ssp_localization.core.pose import Pose, Trajectory, yaw_of_quaternion
 from ssp_localization.core.recording import Recording, end_to_end
 from ssp_localization.formats.association import PoseLog
 from ssp_localization.formats.atomic import atomic_write, head
+from ssp_localization.formats.messages import is_rotation
 from ssp_localization.formats.table.cells import epoch_seconds
 
 
@@ -75,7 +76,8 @@ def _stamped_pose(words: list[str], place: str) -> tuple[float, Pose]:
         raise SspError(f"{place}: expected `time x y z qx qy qz qw`, with spaces between") from None
     if not all(map(math.isfinite, values)):
         raise SspError(f"{place}: the pose holds NaN or infinity; remove the line")
+    yaw = yaw_of_quaternion(qx, qy, qz, qw) if is_rotation(qx, qy, qz, qw) else math.nan
     try:
-        return epoch_seconds(stamp), Pose(x, y, yaw_of_quaternion(qx, qy, qz, qw))
+        return epoch_seconds(stamp), Pose(x, y, yaw)
     except SspError as error:
         raise SspError(f"{place}: {error}") from None

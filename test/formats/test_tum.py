@@ -60,3 +60,10 @@ def test_runs_that_overlap_in_time_are_written_end_to_end(tmp_path):
 def test_one_file_cannot_serve_runs_that_overlap_in_time(tmp_path):
     with pytest.raises(SspError, match="overlap in time"):
         read_with(tmp_path, "run,time,ap1\na,1,-50\nb,1,-50\n", "1 0 0 0 0 0 0 1\n")
+
+
+def test_an_invalid_quaternion_gives_no_heading_and_no_odometry(tmp_path):
+    run = read_with(tmp_path, "time,ap1\n1,-50\n", "1 3 4 0 0 0 0.5 0\n")
+    np.testing.assert_equal(run.samples[0].pose, (3, 4, math.nan))
+    with pytest.raises(SspError, match=r"quaternion at 1\.0 s"):
+        read_recording(run.source, ReadSettings(odometry_file=str(tmp_path / "truth.txt")))

@@ -16,10 +16,9 @@ from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose, Trajectory, yaw_of_quaternion
 from ssp_localization.formats.bag.receipts import Receipts
-from ssp_localization.formats.messages import frame_name, seconds
+from ssp_localization.formats.messages import frame_name, is_rotation, seconds
 
 MAX_BACKWARD_JUMP = 10.0  # s; less is a late message, more is a clock that was started again
-UNIT_LENGTH = 0.02  # by which a valid quaternion's length may differ from 1
 MAX_INVALID = 0.05  # orientations for each valid one, in a topic whose headings are trusted
 MAX_BRIDGED = 0.5  # m of odometry from a pose; AMCL speaks every 0.25 m, and not at stops
 
@@ -46,15 +45,14 @@ class PoseTopic:
     def add(self, received: float, message: Any) -> None:
         pose = getattr(message.pose, "pose", message.pose)
         position, q = pose.position, pose.orientation
-        length = math.hypot(q.x, q.y, q.z, q.w)
-        if not length and self._valid:
+        if self._valid and not any((q.x, q.y, q.z, q.w)):
             return  # damage has zeroed the end of the message
         frame = frame_name(message.header.frame_id)
         if len(self._trajectory) and frame != self.frame:
             raise SspError(f"{self._topic} mixes the frames {self.frame!r} and {frame!r}")
         if not math.isfinite(position.x + position.y):
             return
-        is_valid = abs(length - 1) < UNIT_LENGTH
+        is_valid = is_rotation(q.x, q.y, q.z, q.w)
         self._valid, self._invalid = self._valid + is_valid, self._invalid + (not is_valid)
         is_known = is_valid and getattr(message.pose, "covariance", [0.0])[-1] != math.inf
         yaw = yaw_of_quaternion(q.x, q.y, q.z, q.w) if is_known else math.nan
