@@ -61,7 +61,7 @@ class ErrorField:
         has each place's held-out error in metres, or NaN; a map has none.
         """
         self._spots, gather, spacing = _spots(places)
-        self._radius = max(mean_error, LEAST_RADIUS, spacing / 2)
+        self._radius = max(mean_error, LEAST_RADIUS, spacing)
         counts = gather @ np.ones(len(places))
         around = _kernel(self._spots, self._radius)
         self._density = around @ counts
