@@ -70,7 +70,7 @@ async function connect() {
 /** Take the server's news until the connection ends. */
 function listen() {
   const socket = new WebSocket(new URL("live", location.href).href.replace(/^http/, "ws"));
-  let requested = state.site.version;
+  let loading = null;
   let watchdog;
   return new Promise((end) => {
     const expectMessage = () => {
@@ -84,8 +84,10 @@ function listen() {
       expectMessage();
       showConnection(true);
       takeNews(news);
-      if (news.version !== requested) loadSite().catch(end);
-      requested = news.version;
+      if (news.version === state.site.version) return;
+      loading ??= loadSite().catch(end).finally(() => {
+        loading = null;
+      });
     };
   }).finally(() => socket.close());
 }
