@@ -248,3 +248,5 @@ def test_a_capture_keeps_its_stamps_and_follows_simulated_time(ros, tmp_path):
     ros.wait(lambda: len(scans) >= 2, lambda: clock.publish(Clock(clock=stamp_message(150.0))))
     ros.diagnostic("bridge: source", "51 s ahead of /clock")
     assert [seconds(scan.header.stamp) for scan in scans] == pytest.approx([100, 101.25], abs=1e-5)
+    ros.wait(lambda: scans[2:], lambda: clock.publish(Clock(clock=stamp_message(101.5))))
+    assert scans[2].header == scans[0].header

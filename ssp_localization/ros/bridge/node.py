@@ -6,6 +6,7 @@ import asyncio
 import math
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from ssp_localization.core.scan import Scan
@@ -24,6 +25,10 @@ DISCOVERY = 0.5  # s for a subscriber's other topics to be matched too
 NO_CLOCK = "use_sim_time is set but nothing publishes /clock, so scans cannot be stamped"
 
 
+class _RewoundError(Exception):
+    """Simulated time has gone back, so a file that follows it starts again."""
+
+
 class Bridge(SspNode[BridgeParameters]):
     """The sources run and publish on a thread of their own, so they never hold up the executor."""
 
@@ -39,12 +44,13 @@ class Bridge(SspNode[BridgeParameters]):
         is_dated = self.settings.replays and chosen[0].source.dated
         self._keeps_stamps = is_dated and self.get_parameter("use_sim_time").value
         self._failure: Exception | None = None
-        self._closing = threading.Event()
+        self._closing, self._rewound = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._until_closed()))
         self._thread.start()
 
     def on_clock_jump(self) -> None:
         self._latest = Recent()
+        self._rewound.set()
 
     def close(self) -> None:
         self._closing.set()
@@ -87,18 +93,27 @@ class Bridge(SspNode[BridgeParameters]):
         while not (any(each.has_subscribers for each in self._by_kind.values()) and self.now()):
             await asyncio.sleep(0.05)
         await asyncio.sleep(DISCOVERY)
-        self._playback = ""
         feed.pace = self._await_clock
-        await receiver.source.play(feed, None if self._keeps_stamps else self.settings.speed)
-        self._playback = f"played {self.settings.file} to its end: {feed.summary()}"
-        feed.tell(self._playback)
+        while True:
+            self._playback = ""
+            self._rewound.clear()
+            with suppress(_RewoundError):
+                await receiver.source.play(
+                    feed, None if self._keeps_stamps else self.settings.speed
+                )
+                self._playback = f"played {self.settings.file} to its end: {feed.summary()}"
+                feed.tell(self._playback)
+            while not (self._keeps_stamps and self._rewound.is_set()):
+                await asyncio.sleep(0.05)
 
     async def _await_clock(self, stamp: float) -> None:
         await asyncio.sleep(0)
-        while (ahead := stamp - self.now()) > 0:
+        while not self._rewound.is_set() and (ahead := stamp - self.now()) > 0:
             self._playback = f"the file's next scan is {ahead:,.0f} s ahead of /clock"
             await asyncio.sleep(0.002)
         self._playback = ""
+        if self._rewound.is_set():
+            raise _RewoundError
 
     def _publish(self, scan: Scan) -> None:
         if not (now := self.now()):
