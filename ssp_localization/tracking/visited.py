@@ -12,7 +12,8 @@ from ssp_localization.core.places import FLOOR_GAP
 MEMORY = 500  # places with a fix
 MEMORY_WITHOUT_FIX = 30
 LEAST_DISTANCE = 1.5  # m between places, within which levels differ only by fading
-LEAST_DIFFERENCE = 7.0  # dB, root mean square; two scans at one spot differ by about 5
+LEAST_DIFFERENCE = 7.0  # dB, root mean square; smoothed levels at one spot differ by up to 3
+SMOOTHING = 0.25  # the weight of the newest scan in the levels that are compared
 STRONGEST = 8  # readings by which scans are compared
 
 
@@ -24,6 +25,7 @@ class VisitedPlaces:
         self._positions = np.full((MEMORY, 3), np.inf)  # a ring of x, y and the floor's height
         self._number_of_row = [0] * MEMORY
         self._rows = count()
+        self._smoothed: dict[str, float] = {}  # dBm
         self._fingerprints: deque[tuple[int, dict[str, float]]] = deque(maxlen=MEMORY_WITHOUT_FIX)
 
     def of_fix(self, estimate: Estimate) -> int:
@@ -38,8 +40,13 @@ class VisitedPlaces:
             self._positions[row], self._number_of_row[row] = position, next(self._numbers)
         return self._number_of_row[row]
 
-    def of_levels(self, levels: dict[str, float]) -> int:
+    def of_levels(self, heard: dict[str, float]) -> int:
         """Without a fix, a place is new if its levels in dBm are unlike those of all others."""
+        before = heard | self._smoothed
+        levels = {b: before[b] + SMOOTHING * (level - before[b]) for b, level in heard.items()}
+        # An access point that one scan misses keeps its level, and the oldest are forgotten.
+        missed = [(b, level) for b, level in self._smoothed.items() if b not in heard]
+        self._smoothed = dict(missed[-len(heard) :]) | levels
         for number, earlier in reversed(self._fingerprints):
             if _difference(levels, earlier) < LEAST_DIFFERENCE:
                 return number

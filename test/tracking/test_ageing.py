@@ -91,5 +91,7 @@ def test_standing_still_does_not_age_the_map(building, hidden):
     radio_map, _ = building
     dock = np.tile([3.0, 1.0], (600, 1))
     parked = Radio(3).scans(np.arange(600.0), dock, np.random.default_rng(0))
+    noise = np.random.default_rng(1).normal
+    parked = [altered(scan, lambda b, level: {b: level + noise(0, 4)}) for scan in parked]
     for ageing in drive(radio_map, parked, lambda b: f"other {b}" if b in hidden else b):
         assert (ageing.aged, ageing.gone, ageing.new) == (False, [], [])
