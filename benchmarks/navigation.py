@@ -152,6 +152,7 @@ def _quickened_nav2(folder, rate):
         "controller_server": {"controller_frequency": 10.0 * rate},
         "behavior_server": {"cycle_frequency": 10.0 * rate},
         "local_costmap": {"update_frequency": 3.0 * rate},
+        "lifecycle_manager": {"bond_timeout": 0.0},  # a busy computer misses quickened heartbeats
     }
     sections = {f"/**/{node}": {"ros__parameters": values} for node, values in rates.items()}
     (folder / "nav2.yaml").write_text(yaml.safe_dump(sections))

@@ -38,11 +38,12 @@ def generate_launch_description():
 
 
 def actions(launch):
+    amcl = launch.flag("amcl")
     if not set(SERVERS.values()) <= get_packages_with_prefixes().keys():
         raise SspError("Nav2 is not installed; install navigation2")
-    amcl = launch.flag("amcl")
     launch["broadcast_tf"], launch["auto_seed"] = str(not amcl), str(amcl)
-    launch.remappings["scan"] = launch.topic(launch["scan_topic"])  # also for the costmaps' own
+    for name in ("scan", launch.topic("scan")):  # the costmaps resolve it differently by release
+        launch.remappings[name] = launch.topic(launch["scan_topic"])
     ours = [*launch.bridge(), launch.node("localizer"), launch.node("supervisor"), *launch.web()]
     viewer = launch.rviz_on_radio_map()
     names = [name for name in SERVERS if amcl or name != "amcl"]

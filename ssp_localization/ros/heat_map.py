@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 from visualization_msgs.msg import Marker
 
-from ssp_localization.core.arrays import Bools, Floats
+from ssp_localization.core.arrays import Floats
 from ssp_localization.core.colours import Scale
 from ssp_localization.ros import markers
 
@@ -44,8 +44,7 @@ def heat_map(
     positions, values = positions[shown], scale.shares(values[shown])
     step = max(spacing / 2, float(np.ptp(positions, axis=0).max()) / 300)
     while True:
-        corner, shades, opacity = _raster(positions, values, step, max(BLUR * spacing / step, 0.8))
-        opacity *= _is_near(positions, corner, step, opacity.shape, max(spacing, 0.75 * step))
+        corner, shades, opacity = _raster(positions, values, step, spacing)
         seen = opacity > 0
         squares = np.argwhere(seen[:-1, :-1] | seen[1:, :-1] | seen[:-1, 1:] | seen[1:, 1:])
         if len(squares) <= MAX_SQUARES:
@@ -63,16 +62,11 @@ def heat_map(
     return result
 
 
-def _is_near(
-    positions: Floats, corner: Floats, step: float, shape: tuple[int, ...], reach: float
-) -> Bools:
-    """Which nodes of a lattice lie within `reach` metres of a position."""
-    nodes = corner + step * np.moveaxis(np.indices(shape), 0, -1)
-    return np.isfinite(KDTree(positions).query(nodes, distance_upper_bound=reach)[0])
-
-
-def _raster(positions: Floats, values: Floats, step: float, blur: float) -> tuple[Floats, Any, Any]:
-    """A lattice's corner, and its nodes' shades and opacities. `blur` is in steps."""
+def _raster(
+    positions: Floats, values: Floats, step: float, spacing: float
+) -> tuple[Floats, Any, Any]:
+    """A lattice's corner, and its nodes' shades and opacities."""
+    blur = max(BLUR * spacing / step, 0.8)  # in steps
     margin = int(3 * blur) + 2
     corner = positions.min(axis=0) - margin * step
     shares, nodes = np.modf((positions - corner) / step)
@@ -85,7 +79,12 @@ def _raster(positions: Floats, values: Floats, step: float, blur: float) -> tupl
     density, total = gaussian_filter(sums, (0, blur, blur), mode="constant")
     usual = np.median(density[tuple(nodes.T)])
     shades = np.rint(_SHADES * total / np.maximum(density, 1e-12)).astype(int)
-    opacity = np.rint(_OPACITIES * (2 * density / usual - 0.15).clip(0, 1)).astype(int)
+    # However coarse the lattice, the colour ends about one spacing or one step from the data.
+    places = corner + step * np.moveaxis(np.indices(density.shape), 0, -1)
+    reach = 1.25 * max(spacing, step)
+    distances, _ = KDTree(positions).query(places, distance_upper_bound=reach)
+    fading = np.minimum(2 * density / usual - 0.15, 2 * (1 - distances / reach))
+    opacity = np.rint(_OPACITIES * fading.clip(0, 1)).astype(int)
     return corner, shades, opacity
 
 

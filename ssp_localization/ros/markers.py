@@ -72,12 +72,13 @@ def points(positions: Floats, height: float = 0.0) -> list[Any]:
 
 
 def ground(name: str, frame: str, positions: Floats, spacing: float) -> Any:
-    """Squares over the surveyed ground. They grow on a large site, to keep their number down."""
-    side = spacing
-    while len(squares := np.unique(np.floor(positions / side), axis=0)) > MAX_GROUND_SQUARES:
-        side *= 1.25
-    result = marker(name, frame, Marker.POINTS, side, (*rgb(GROUND), 1.0))
-    result.points = points((squares + 0.5) * side, -0.1)
+    """Overlapping squares on the surveyed ground. They grow on a large site, to keep their number down."""
+    shown = positions
+    while len(shown) > MAX_GROUND_SQUARES:
+        spacing *= 1.25
+        shown = (np.unique(np.floor(positions / spacing), axis=0) + 0.5) * spacing
+    result = marker(name, frame, Marker.POINTS, 1.5 * spacing, (*rgb(GROUND), 1.0))
+    result.points = points(shown, -0.1)
     return result
 
 

@@ -41,7 +41,7 @@ class PlayerParameters(Settings):
 def numbers_in(text: str) -> list[float]:
     """Of a text such as `1.5 2, 0`; none unless all its words are finite numbers."""
     try:
-        numbers = [float(word) for word in text.replace(",", " ").split()]
+        numbers = [float(word) for word in text.strip("[] ").replace(",", " ").split()]
     except ValueError:
         return []
     return numbers if all(map(math.isfinite, numbers)) else []

@@ -14,10 +14,13 @@ from ament_index_python import get_packages_with_prefixes
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
+from rosbags.rosbag2 import Writer
 
 from benchmarks.graph import require
 from ssp_localization.cli.main import main as ssp
 from ssp_localization.formats.bag import write_bag
+from ssp_localization.formats.bag.writer import scan_message, write_message
+from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.table import write_table
 from ssp_localization.ros import convert
 
@@ -104,6 +107,35 @@ def test_replay_loses_no_scan_and_equals_evaluate(ros, building, tmp_path, kind,
     assert metrics(tmp_path)["mean"] == pytest.approx(metrics(tmp_path / "offline")["mean"])
 
 
+def test_a_bag_with_each_scan_on_two_topics_replays_once(ros, building, tmp_path):
+    require("ros2bag")
+    with Writer(tmp_path / "old", version=8) as writer:
+        for scan in building.run.scans[:20]:
+            for topic in ("/wifi/scan", "/wifi/scan/full"):
+                message = scan_message(scan.stamp, scan, full=topic.endswith("full"))
+                write_message(writer, topic, scan.stamp, message)
+    arguments = {"map": building.file, "output": tmp_path, "rate": 30, "truth_topic": "none"}
+    launch = ros.launch("replay.launch.py", bag=tmp_path / "old", **arguments)
+    ros.wait(lambda: ros.node.count_publishers("/wifi/scan/full"))
+    assert not ros.node.count_publishers("/wifi/scan")
+    assert ros.exit_code(launch, patience=200) == 0
+    assert metrics(tmp_path)["no_truth"] == 20
+
+
+def test_a_survey_also_records_its_topics_as_a_bag(ros, building, tmp_path):
+    require("ros2bag")
+    arguments = {"file": tmp_path / "site.survey", "pose_topic": "odom", "bridge": False}
+    launch = ros.launch("survey.launch.py", bag=tmp_path / "bags", **arguments)
+    ros.publisher(PoseWithCovarianceStamped, "wifi/scan_matcher", subscribers=0)
+    scans = ros.publisher(*convert.scan_topic("RSSI"), subscribers=2)
+    scans.publish(convert.scan_message(building.run.scans[0]))
+    ros.diagnostic("survey: scans", "clock")
+    assert launch.stop() == 0
+    (folder,) = (tmp_path / "bags").iterdir()
+    assert len(read_recording(folder, truth=False)) == 1
+    assert "scan_matcher" not in (folder / "metadata.yaml").read_text()
+
+
 def test_replay_names_a_missing_truth_at_once_and_can_do_without(ros, building, bag, tmp_path):
     arguments = {"bag": bag, "map": building.file, "output": tmp_path, "rate": 30}
     launch = ros.launch("replay.launch.py", truth_topic="mocap", **arguments)
@@ -131,6 +163,7 @@ def test_a_replay_that_loses_a_node_fails(ros, building, bag, tmp_path, node, ho
         ("localize.launch.py", {"max_speed": "fast"}, "max_speed must be a number"),
         ("localize.launch.py", {"antena_x": 0.3}, "did you mean 'antenna_x'"),
         ("survey.launch.py", {"port": 8000}, "did you mean 'bridge.port'"),
+        ("navigate.launch.py", {"amcl": "maybe"}, "amcl must be true or false"),
         ("replay.launch.py", {"bag": "absent"}, "names no bag"),
     ],
 )

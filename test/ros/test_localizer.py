@@ -214,6 +214,19 @@ def test_one_receiver_is_followed(ros, robot, building):
     assert localizer.send(replace(scans[30], device="right")).scans == 3
 
 
+@pytest.mark.parametrize("device", ["", "robot", "wlan0@robot, ble@robot"])
+def test_the_receivers_of_one_carrier_share_the_track(robot, building, device):
+    localizer = robot(device=device)
+    names = ["wlan0@robot", "wlan0@phone", "ble@robot"]
+    first, other, second = (
+        scan.of_device(name) for scan, name in zip(building.run.scans, names, strict=False)
+    )
+    localizer.send(first)
+    localizer.publish(other)
+    status = localizer.send(second)
+    assert (status.scans, convert.seconds(status.header.stamp)) == (2, second.stamp)
+
+
 def test_a_device_that_never_reports_is_named(ros, robot, building):
     robot(device="left").publish(building.run.scans[0])
     ros.diagnostic("localizer: scans", "no scan is from device 'left'", WARN)

@@ -83,9 +83,16 @@ def test_a_pose_survives_a_power_cut_but_not_a_move(ros, building, states, tmp_p
     assert "ready to" not in localizer.output
 
 
-@pytest.mark.parametrize(("dock", "cause"), [("1 2", "X Y YAW"), ("attic", "no point named")])
-def test_a_bad_dock_is_refused(ros, building, dock, cause):
-    localizer = ros.start("localizer", map=building.file, dock=dock)
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"dock": "1 2"}, "X Y YAW"),
+        ({"dock": "attic"}, "no point named"),
+        ({"broadcast_tf": True, "tracker": "paper"}, "needs a heading"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(ros, building, parameters, cause):
+    localizer = ros.start("localizer", map=building.file, **parameters)
     assert ros.exit_code(localizer) == 1
     assert cause in localizer.output
 

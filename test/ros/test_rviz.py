@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from scipy.spatial import KDTree
 
 from ssp_localization.core.colours import PROBABILITY
 from ssp_localization.core.pose import Pose
@@ -33,6 +34,20 @@ def test_a_heat_map_is_smooth_bounded_and_ends_with_the_data(width):
     )
     assert np.corrcoef(x, green)[0, 1] < -0.97
     assert np.ptp(drawn[:, 2].reshape(-1, 3), axis=1)[drawn[::3, 3] == 1].max() < 0.1
+
+
+def test_a_heat_map_keeps_near_a_long_track():
+    track = np.column_stack([np.arange(0, 100, 0.5), np.zeros(200)])
+    drawn = vertices(heat_map("a", "map", track, np.ones(200), PROBABILITY, 0.5, 0.0))
+    assert np.abs(drawn[drawn[:, 3] > 0, 1]).max() < 0.7
+
+
+def test_the_ground_of_a_large_site_is_covered_by_a_bounded_number_of_squares():
+    positions = np.argwhere(np.ones((200, 100))) / 2
+    ground = markers.ground("a", "map", positions, 0.5)
+    centres = np.array([(point.x, point.y) for point in ground.points])
+    assert len(centres) <= markers.MAX_GROUND_SQUARES
+    assert KDTree(centres).query(positions, p=np.inf)[0].max() < ground.scale.x / 2
 
 
 def test_one_position_makes_a_spot():

@@ -43,6 +43,9 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         model = radio_map.model
         self._frame = _frame(settings, radio_map)
         self._localizer = Localizer(radio_map, settings.for_locating)
+        finds_heading = settings.odometry and settings.tracker_for(model.tracker) != "paper"
+        if settings.broadcast_tf and not finds_heading:
+            raise SspError("broadcast_tf needs a heading, so odometry and the adaptive tracker")
         self._ageing = Ageing(model) if model.bssids else None
         self._guidance = Guidance(self._localizer)
         self._starting = Starting(self, self._frame, self._localizer, layout)
@@ -61,7 +64,9 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         self._view = LocalizerView(self, self._localizer, self._frame)
         self._feed = ScanFeed(self, model.kind, self._locate, self._add_odometry, self._reset)
         self._amcl = AmclHelp(self, self._frame, self._localizer, self._feed, self._start_from)
-        self._laser = LaserHeading(self, self._frame, self._feed) if settings.auto_seed else None
+        self._laser = None
+        if settings.auto_seed and finds_heading:
+            self._laser = LaserHeading(self, self._frame, self._feed)
         self._ready = ReadyState(self, self._frame, self._guidance, self._feed, self._amcl)
         self._ready.on_judged.append(self._on_judged)
         self.serve("~/reset", self._reset)
@@ -155,7 +160,11 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         near = confirmed = self._starting.confirm(scan, odometry)
         fix = self._amcl.fix
         lacks_heading = not self.settings.is_good_heading(fix.yaw_variance)
-        if fix.status is Status.TRACKING and lacks_heading and not near:
+        if (
+            fix.status is Status.TRACKING
+            and lacks_heading
+            and not (near or self._ready.readiness.ready)
+        ):
             near = Start.at(fix)
         if not (self._laser and near and self._amcl.has_map_of(near.floor)):
             return confirmed

@@ -85,8 +85,8 @@ class LocalizerView:
 
     def _surveyed_ground(self, shown: Bools) -> Any:
         if not self._ground or self._ground[:2] != (self._model, self._floor):
-            positions, side = self._model.positions[shown], max(2 * self._tile, 0.5)
-            marker = markers.ground("surveyed ground", self._frame, positions, side)
+            positions, spacing = self._model.positions[shown], max(self._tile, 0.5)
+            marker = markers.ground("surveyed ground", self._frame, positions, spacing)
             self._ground = self._model, self._floor, marker
         return self._ground[2]
 

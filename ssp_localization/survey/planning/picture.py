@@ -18,7 +18,7 @@ SHADES = 200  # stretches of the route, each of one colour
 
 
 def draw_plan(plan: Plan, grid: OccupancyMap, path: Path) -> None:
-    """Write a PNG in the map's frame. The route runs from dark to light."""
+    """Write a PNG in the map's frame. The route runs from light to dark."""
     positions = plan.waypoints.positions
     margin = plan.waypoints.spacing + 1
     low, high = plan.route.min(axis=0) - margin, plan.route.max(axis=0) + margin
