@@ -21,13 +21,13 @@
 /**/controller_server:
   ros__parameters:
     controller_frequency: 20.0
-    failure_tolerance: 0.3       # s without map -> odom, after which the goal fails
+    failure_tolerance: 0.3       # s for which the way may be blocked
     controller_plugins: [FollowPath]
     FollowPath:
       plugin: nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController
       lookahead_dist: 0.8        # m; well above the localizer's corrections
       rotate_to_heading_angular_vel: 1.0
-      transform_tolerance: 0.2
+      transform_tolerance: 0.5
 
 /**/behavior_server:
   ros__parameters:

@@ -31,6 +31,8 @@ SERVERS = {
     "planner_server": "nav2_planner",
     "bt_navigator": "nav2_bt_navigator",
 }
+# A busy computer delays messages. That must neither cost a scan its odometry, nor Nav2 its goal.
+TOLERANT = {"max_wait": 5.0, "transform_tolerance": 0.5}
 
 
 def generate_launch_description():
@@ -44,7 +46,12 @@ def actions(launch):
     launch["broadcast_tf"], launch["auto_seed"] = str(not amcl), str(amcl)
     for name in ("scan", launch.topic("scan")):  # the costmaps resolve it differently by release
         launch.remappings[name] = launch.topic(launch["scan_topic"])
-    ours = [*launch.bridge(), launch.node("localizer"), launch.node("supervisor"), *launch.web()]
+    ours = [
+        *launch.bridge(),
+        launch.node("localizer", **TOLERANT),
+        launch.node("supervisor"),
+        *launch.web(),
+    ]
     viewer = launch.rviz_on_radio_map()
     names = [name for name in SERVERS if amcl or name != "amcl"]
     return [

@@ -22,7 +22,7 @@ from ssp_localization.ros.on_demand import OnDemand
 Color = tuple[float, float, float, float]  # red, green, blue and opacity, from 0 to 1
 
 MAX_DOTS = 5000  # each costs microseconds of Python that scans wait for
-MAX_GROUND_SQUARES = 2000  # likewise
+MAX_STRIPS = 800  # of the surveyed ground; likewise
 REPEAT = 2.0  # s: RViz drops the markers that are not ticked, and all when its clock goes back
 
 WHITE, INK = (1.0, 1.0, 1.0, 1.0), (0.1, 0.12, 0.16, 1.0)
@@ -72,14 +72,24 @@ def points(positions: Floats, height: float = 0.0) -> list[Any]:
 
 
 def ground(name: str, frame: str, positions: Floats, spacing: float) -> Any:
-    """Overlapping squares on the surveyed ground. They grow on a large site, to keep their number down."""
-    shown = positions
-    while len(shown) > MAX_GROUND_SQUARES:
-        spacing *= 1.25
-        shown = (np.unique(np.floor(positions / spacing), axis=0) + 0.5) * spacing
-    result = marker(name, frame, Marker.POINTS, 1.5 * spacing, (*rgb(GROUND), 1.0))
-    result.points = points(shown, -0.1)
+    """The ground around positions that lie `spacing` metres apart. A large site's is coarser."""
+    side = spacing / 2
+    while len(strips := _strips(positions, side)) > MAX_STRIPS:
+        side *= 1.5
+    corners = strips[:, [(0, 1), (2, 1), (2, 3), (0, 1), (2, 3), (0, 3)]]
+    result = marker(name, frame, Marker.TRIANGLE_LIST, 1.0)
+    result.points = points(corners.reshape(-1, 2), -0.1)
+    result.colors = [rgba((*rgb(GROUND), 1.0))] * len(result.points)  # or RViz would shade it
     return result
+
+
+def _strips(positions: Floats, side: float) -> Floats:
+    """[strip, (x0, y0, x1, y1)]: the runs of lattice squares that hold or touch a position."""
+    neighbours = np.indices((3, 3)).reshape(2, -1).T - 1
+    held = np.unique(np.floor(positions / side), axis=0)
+    squares = np.unique((held[:, None] + neighbours).reshape(-1, 2), axis=0)  # by x, then by y
+    breaks = (np.diff(squares, axis=0) != (0, 1)).any(axis=1)
+    return side * np.hstack([squares[np.r_[True, breaks]], squares[np.r_[breaks, True]] + 1])
 
 
 def robot(name: str, frame: str, pose: Pose | None, color: Color) -> Any:

@@ -24,7 +24,7 @@ class Guidance:
 
     def reset(self, is_given: bool = False) -> None:
         """Call it when the localizer was reset, or was given a pose."""
-        self._monitor.reset(was_ready=is_given)
+        self._monitor.reset(is_given)
         self._smooth.reset()
         self.readiness = Readiness("waiting for a scan")
         self.predicted: Estimate | None = None  # for the latest odometry, as of the latest `judge`

@@ -61,12 +61,12 @@ class ReadinessMonitor:
         self._odometry_time = -math.inf
         self.reset()
 
-    def reset(self, was_ready: bool = False) -> None:
-        """Start a new track. `was_ready` spares a given pose the stricter limits of entry."""
+    def reset(self, is_given: bool = False) -> None:
+        """Start a new track. A pose that is given is spared the stricter limits of entry."""
         self._fix = Estimate.no_fix(math.nan, "waiting for a scan")
         self._scan_time = -math.inf
         self._tracked: Pose | None = None  # at the latest fix that the scans determined
-        self._was_ready = was_ready
+        self._was_good = is_given  # a gap in the inputs does not change it
 
     def add_odometry(self, now: float) -> None:
         self._odometry_time = now
@@ -97,10 +97,11 @@ class ReadinessMonitor:
             drift = self._tracked.distance_to(predicted.pose) * math.sqrt(predicted.yaw_variance)
         state = Readiness("", position, heading, now - self._scan_time, now - self._odometry_time)
         if not (reason := self._input_problem(state, limits)):
-            reason = self._pose_problem(state, drift, limits) if predicted else UNKNOWN_HEADING
+            reason = self._pose_problem(state, limits) if predicted else UNKNOWN_HEADING
+            self._was_good = not reason
+            if self._was_good and drift > limits.ready_drift:
+                reason = "the robot has driven too far without a fix from the scans"
             state = state._replace(needs_driving=bool(reason))
-        if math.isfinite(state.scan_age):
-            self._was_ready = not reason
         return state._replace(reason=reason)
 
     def _input_problem(self, state: Readiness, limits: ReadinessSettings) -> str:
@@ -115,12 +116,10 @@ class ReadinessMonitor:
             return "the odometry has stopped"
         return ""
 
-    def _pose_problem(self, state: Readiness, drift: float, limits: ReadinessSettings) -> str:
-        share = 1.0 if self._was_ready else ENTRY_SHARE
-        if not self._was_ready and self._fix.status is not Status.TRACKING:
+    def _pose_problem(self, state: Readiness, limits: ReadinessSettings) -> str:
+        share = 1.0 if self._was_good else ENTRY_SHARE
+        if not self._was_good and self._fix.status is not Status.TRACKING:
             return self._fix.reason or self._fix.status.value
-        if drift > limits.ready_drift:
-            return "the robot has driven too far without a fix from the scans"
         if state.heading_deviation > share * math.radians(limits.ready_heading_deviation):
             return "the heading is too uncertain; drive a few metres"
         if state.position_deviation > share * limits.ready_deviation:

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from scipy.spatial import KDTree
 
 from ssp_localization.core.colours import PROBABILITY
 from ssp_localization.core.pose import Pose
@@ -42,12 +41,13 @@ def test_a_heat_map_keeps_near_a_long_track():
     assert np.abs(drawn[drawn[:, 3] > 0, 1]).max() < 0.7
 
 
-def test_the_ground_of_a_large_site_is_covered_by_a_bounded_number_of_squares():
-    positions = np.argwhere(np.ones((200, 100))) / 2
-    ground = markers.ground("a", "map", positions, 0.5)
-    centres = np.array([(point.x, point.y) for point in ground.points])
-    assert len(centres) <= markers.MAX_GROUND_SQUARES
-    assert KDTree(centres).query(positions, p=np.inf)[0].max() < ground.scale.x / 2
+@pytest.mark.parametrize("width", [10, 500])
+def test_the_ground_is_bounded_and_has_the_surveyed_area(width):
+    positions = np.argwhere(np.ones((2 * width, 100))) / 2
+    triangles = vertices(markers.ground("a", "map", positions, 0.5))[:, :2].reshape(-1, 3, 2)
+    assert len(triangles) <= 2 * markers.MAX_STRIPS
+    areas = np.linalg.det(triangles[:, 1:] - triangles[:, :1]) / 2
+    assert areas.sum() == pytest.approx(width * 50, rel=0.05)
 
 
 def test_one_position_makes_a_spot():

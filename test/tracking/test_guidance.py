@@ -41,9 +41,16 @@ def test_becoming_ready_takes_half_of_the_limit(name, values):
 
 def test_a_given_pose_need_only_be_within_the_limits():
     monitor = ReadinessMonitor()
-    monitor.reset(was_ready=True)
+    monitor.reset(is_given=True)
     assert monitor.judge(0.0, LIMITS, None).reason == "waiting for a scan"
     assert judge(monitor, fix(degrees=15)).ready
+
+
+def test_a_gap_in_the_inputs_does_not_bring_back_the_stricter_limits():
+    monitor = ReadinessMonitor()
+    assert judge(monitor, fix()).ready
+    assert not monitor.judge(20.0, LIMITS, fix()).ready
+    assert judge(monitor, fix(degrees=15), now=21.0).ready
 
 
 def test_an_ambiguous_fix_does_not_make_ready():
