@@ -10,7 +10,9 @@ from typing import Any, Generic, Protocol, TypeVar
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 
+from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import SAME_INSTANT, Pose, Trajectory
+from ssp_localization.formats.messages import is_rotation
 from ssp_localization.ros import convert
 from ssp_localization.ros.diagnostics import Health, Input
 from ssp_localization.ros.node import BEST_EFFORT, RELIABLE, SspNode
@@ -101,6 +103,10 @@ class TopicPoses:
                 return
 
     def _add(self, message: Any) -> None:
+        if isinstance(message, Odometry):
+            q = message.pose.pose.orientation
+            if not is_rotation(q.x, q.y, q.z, q.w):
+                raise SspError(f"{self.input.topic} is ignored: its quaternion's length is not 1")
         stamp, pose = convert.seconds(message.header.stamp), convert.pose_from_message(message)
         frame = convert.frame_name(message.header.frame_id)
         if self._adjust:

@@ -227,6 +227,14 @@ def test_the_receivers_of_one_carrier_share_the_track(robot, building, device):
     assert (status.scans, convert.seconds(status.header.stamp)) == (2, second.stamp)
 
 
+def test_odometry_without_a_rotation_is_refused(ros, robot):
+    robot()
+    odometry, message = ros.publisher(Odometry, "odom"), Odometry()
+    message.pose.pose.orientation.z = 1.0
+    ros.node.create_timer(0.1, lambda: odometry.publish(message))
+    ros.diagnostic("localizer: faults", "quaternion")
+
+
 def test_a_device_that_never_reports_is_named(ros, robot, building):
     robot(device="left").publish(building.run.scans[0])
     ros.diagnostic("localizer: scans", "no scan is from device 'left'", WARN)

@@ -130,13 +130,13 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         self._localizer.seed(start.pose, start.covariance, start.floor)
         self._guidance.reset(is_given=True)
         self._starting.give_up()
-        self._amcl.note_start()
         x, y, _ = start.pose
         self.get_logger().info(f"the track continues from ({x:.2f}, {y:.2f}), {start.name}")
 
     def _locate(self, scan: Scan, odometry: Pose | None) -> None:
         if odometry and (found := self._find_start(scan, odometry)):
             self._start_from(found)
+            self._amcl.note_start(found, odometry)
         start = time.perf_counter()
         estimate = self._localizer.update(scan, odometry)
         elapsed = time.perf_counter() - start

@@ -12,7 +12,7 @@ import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.estimate import Estimate
+from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import NO_FLOOR, Pose, wrap_angle
 from ssp_localization.ros import convert
 from ssp_localization.ros.diagnostics import ERROR, OK, WARN, Health
@@ -39,6 +39,9 @@ PROBATION, PROBATION_DISTANCE, PROBATION_SCANS = 10.0, 1.5, 3  # m of travel, m 
 # Along a corridor the laser says little, and widely spread particles drift. A narrower fix then
 # replaces them, but only until a seed has had a good heading: the robot may then be navigating.
 RESEED_TRAVEL, MAX_RESEEDS = 2.0, 5  # m in which the laser can narrow a seed; seeds in a row
+# The scans of a robot that stands all err alike, so a start from the dock, the remembered pose or
+# the laser is better than the fix until the robot has left it.
+AT_START = 2.0  # m
 NO_POSE, UNSETTLED = "AMCL has no pose", "AMCL has not settled"
 
 
@@ -73,6 +76,7 @@ class AmclHelp:
     def reset(self) -> None:
         self.fix = Estimate.no_fix(math.nan, "no scan has arrived")
         self._odometry: Pose | None = None  # at that estimate
+        self._start: tuple[Start, Pose] | None = None  # with its odometry, until the robot leaves
         self._watchdog.reset()
 
     def restart(self) -> None:
@@ -84,6 +88,11 @@ class AmclHelp:
     def add(self, estimate: Estimate, odometry: Pose | None) -> tuple[Pose, int] | None:
         """Check AMCL against a fix. Give its pose and floor at that scan, if they are trusted."""
         self.fix, self._odometry = estimate, odometry
+        has_left = self._start and not (
+            odometry and odometry.distance_to(self._start[1]) < AT_START
+        )
+        if has_left or estimate.status is Status.RELOCALIZED:
+            self._start = None
         if self._amcl.latest and math.isfinite(self._seeded):
             self._owed, self._seeded = "", -math.inf
         report = None if self._owed else self._amcl.at(estimate.stamp, odometry)
@@ -115,8 +124,9 @@ class AmclHelp:
     def has_map_of(self, floor: int) -> bool:
         return not self._floor_is_unknown and floor in (NO_FLOOR, self._amcl_floor())
 
-    def note_start(self) -> None:
+    def note_start(self, start: Start, odometry: Pose) -> None:
         """The localizer has found a better pose, which replaces a seed of the node's own."""
+        self._start = start, odometry
         if self._probation > 0:
             self._owed, self._seeded = "the robot's pose has been found", -math.inf
 
@@ -132,7 +142,7 @@ class AmclHelp:
     def _compare(self, report: Report) -> None:
         settings, watchdog = self._node.settings, self._watchdog
         watchdog.min_distance, watchdog.scans = settings.watchdog_distance, settings.watchdog_scans
-        if self._probation > 0:
+        if self._probation > 0 and not self._start:
             watchdog.min_distance, watchdog.scans = PROBATION_DISTANCE, PROBATION_SCANS
         watchdog.compare(self.fix, report.pose, self._amcl_floor())
         if self._previous and not watchdog.count:
@@ -201,6 +211,12 @@ class AmclHelp:
         if not (latest and self._odometry and latest.stamp >= fix.stamp):
             speed = min(USUAL_SPEED, self._node.settings.max_speed)
             return as_seed(replace(fix, stamp=now), speed * max(now - fix.stamp, 0))
+        if self._start:
+            (_, pose, covariance, _), then = self._start
+            pose = pose.compose(then.step_to(latest.pose))
+            return as_seed(
+                Estimate(latest.stamp, fix.status, "", pose, covariance[:2, :2], covariance[2, 2])
+            )
         if predicted := self._localizer.predict(latest.stamp, latest.pose):
             return as_seed(predicted)
         return as_seed(replace(fix, stamp=latest.stamp), self._odometry.distance_to(latest.pose))
@@ -211,7 +227,7 @@ class AmclHelp:
             return
         covariance = convert.covariance_from_message(message) + MIN_VARIANCE * np.eye(3)
         self._on_start(Start("the initial pose", pose, covariance, self._amcl_floor()))
-        self._owed, self._probation = "", 0.0  # a person's word stands
+        self._owed, self._probation, self._start = "", 0.0, None  # a person's word stands
 
     def _health(self) -> Health | None:
         amcl = self._amcl
