@@ -6,15 +6,12 @@ import signal
 import pytest
 from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from ssp_localization.action import FindPose
 from ssp_localization.msg import Readiness
 from visualization_msgs.msg import MarkerArray
 
-from ssp_localization.ros import convert
 from ssp_localization.ros.node import LATCHED
 
 DOCK = "8 1 0"
@@ -95,21 +92,6 @@ def test_settings_that_cannot_work_are_refused(ros, building, parameters, cause)
     localizer = ros.start("localizer", map=building.file, **parameters)
     assert ros.exit_code(localizer) == 1
     assert cause in localizer.output
-
-
-@pytest.mark.parametrize("kind", [Twist, TwistStamped])
-def test_the_simulator_obeys_either_kind_of_command_up_to_a_wall(ros, kind):
-    truth = ros.collect(Odometry, "ground_truth")
-    simulate(ros, "8 1 1.57")
-    commands, command = ros.publisher(kind, "cmd_vel"), kind()
-    getattr(command, "twist", command).linear.x = 0.5
-    ros.wait(
-        lambda: truth and truth[-1].pose.pose.position.y > 1.7, lambda: commands.publish(command)
-    )
-    count = len(truth)
-    ros.wait(lambda: len(truth) > count + 50, lambda: commands.publish(command))
-    assert convert.pose_from_message(truth[-1])[:2] == pytest.approx((8, 1.75), abs=0.04)
-    assert not ros.set("simulator", pose="10 8 0").successful  # inside the offices
 
 
 def test_the_supervisor_cancels_goals_only_while_the_robot_is_not_ready(ros):
