@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from rclpy.action import ActionClient
+from ssp_localization.action import FindPose
 
 from benchmarks.navigation import Robot
 from ssp_localization.core.pose import Pose
@@ -44,6 +46,21 @@ def test_from_power_on_to_a_goal_on_the_surveyed_ground_and_a_stop(ros, tmp_path
     robot.wait(5)
     assert robot.driven < before + 2.5
     assert robot.collisions() == 0
+
+
+def test_find_pose_can_be_cancelled_and_never_drives_blind(ros, tmp_path):
+    robot = Robot(ros, tmp_path)
+    robot.switch_on(Pose(6.0, 1.0, 0.0), scan_topic="absent")
+    client = ActionClient(ros.node, FindPose, "supervisor/find_pose")
+    ros.wait(client.server_is_ready)
+    robot.wait(15)
+    sent = client.send_goal_async(FindPose.Goal())
+    assert robot.wait(10, sent.done)
+    robot.wait(10)
+    sent.result().cancel_goal_async()
+    outcome = sent.result().get_result_async()
+    ros.wait(outcome.done)
+    assert (outcome.result().result.message, robot.driven) == ("cancelled", 0)
 
 
 def test_beside_amcl_the_laser_gives_the_heading_without_a_move(ros, tmp_path):

@@ -12,7 +12,9 @@ from geometry_msgs.msg import Point
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.task import Future
+from sensor_msgs.msg import LaserScan
 
 from ssp_localization.action import FindPose
 from ssp_localization.core.errors import SspError
@@ -24,6 +26,7 @@ from ssp_localization.ros.supervisor.legs import next_leg
 TICK = 0.1  # s
 SETTLE = 3.0  # s in which a remembered pose, the dock or the laser may spare the drive
 PATIENCE = 30.0  # s of waiting for something that driving does not bring
+SENSOR_SILENCE = 2.0  # s
 MAX_FAILURES = 5  # legs in a row that get the robot nowhere
 PROGRESS = 0.1  # m that count as getting somewhere
 
@@ -42,6 +45,10 @@ class FindPoseServer:
         self._distance = 0.0
         node.listen(OccupancyGrid, "local_costmap/costmap", self._take_costmap, LATCHED)
         node.listen(Odometry, "odom", self._take_odometry, BEST_EFFORT)
+        self._sensed = -math.inf  # when the obstacle sensor last reported
+        node.create_subscription(
+            LaserScan, "scan", self._note_sensor, qos_profile_sensor_data, raw=True
+        )
         node.every(TICK, self._wake)
         self._spin, self._drive = _behaviour_clients(node)
         self._server = ActionServer(
@@ -61,6 +68,9 @@ class FindPoseServer:
 
     def _take_costmap(self, message: Any) -> None:
         self._costmap = message
+
+    def _note_sensor(self, _: bytes) -> None:
+        self._sensed = self._node.now()
 
     def _take_odometry(self, message: Any) -> None:
         before, self._odometry = self._odometry, convert.pose_from_message(message)
@@ -93,11 +103,11 @@ class FindPoseServer:
 
     async def _search(self) -> None:
         request, failures = self._goal.request, 0
-        await self._wait(lambda: not self._obstacle(), self._obstacle)
+        await self._wait(lambda: not self._hindrance(), self._hindrance)
         settled = self._node.now() + SETTLE
-        await self._wait(lambda: self._node.now() > settled, self._obstacle)
+        await self._wait(lambda: self._node.now() > settled, self._hindrance)
         while True:
-            await self._wait(lambda: not self._obstacle(), self._obstacle)
+            await self._wait(lambda: not self._hindrance(), self._hindrance)
             if (readiness := self._readiness()).ready:
                 return
             before, left = self._distance, request.max_distance - self._distance
@@ -112,19 +122,21 @@ class FindPoseServer:
                 await self._behave(self._drive, seconds, target=target, speed=request.speed)
             failures = 0 if self._distance > before + PROGRESS else failures + 1
 
-    def _obstacle(self) -> str:
+    def _hindrance(self) -> str:
         """What keeps the robot from driving; empty if nothing does."""
         if not (readiness := self._readiness()).needs_driving:
             return readiness.reason
         if not (self._spin and self._spin.server_is_ready() and self._drive.server_is_ready()):
             return "Nav2's behaviours spin and drive_on_heading are not running"
+        if self._node.now() > self._sensed + SENSOR_SILENCE:  # the behaviours would drive blind
+            return "the obstacle sensor on scan is silent"
         if not (self._costmap and self._odometry):
             return "local_costmap/costmap or odom is silent"
         return ""
 
     async def _behave(self, client: Any, seconds: float, **fields: Any) -> bool:
-        """Whether a behaviour ran to its end. It is cancelled when there is no need to drive."""
-        if not self._readiness().needs_driving:
+        """Whether a behaviour ran to its end. Any hindrance cancels it."""
+        if self._hindrance():
             return False
         allowance = Duration(sec=math.ceil(min(seconds, 3600)) + 1)
         sent = client.send_goal_async(client.kind.Goal(time_allowance=allowance, **fields))
@@ -135,12 +147,12 @@ class FindPoseServer:
             await self._sleep()
         if not sent.result().accepted:  # Nav2 may still be starting
             resume = self._node.now() + SETTLE
-            await self._wait(lambda: self._node.now() > resume, self._obstacle)
+            await self._wait(lambda: self._node.now() > resume, self._hindrance)
             return False
         self._behaviour = sent.result()
         ended = self._behaviour.get_result_async()
         await self._wait(
-            lambda: ended.done() or not self._readiness().needs_driving,
+            lambda: ended.done() or bool(self._hindrance()),
             lambda: "Nav2's behaviour server does not answer",
             seconds + PATIENCE,
         )
