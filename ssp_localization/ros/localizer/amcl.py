@@ -60,9 +60,9 @@ class Amcl:
         """Whether AMCL is waiting for its first pose, rather than its pose being on the way."""
         return time.monotonic() > self._without_pose_since
 
-    def has_reached_tf(self, stamp: float) -> bool:
-        """Whether TF at `stamp` is past the transforms that AMCL sent before its latest seed."""
-        return bool(self._reports) and stamp > self._reports[0].stamp + POSTDATING
+    def has_reached_tf(self, stamp: float, seeded: float) -> bool:
+        """Whether TF at `stamp` is past the transforms that AMCL sent before a seed's stamp."""
+        return bool(self._reports) and stamp > max(self._reports[0].stamp, seeded) + POSTDATING
 
     def forget(self) -> None:
         """Its poses so far no longer hold."""

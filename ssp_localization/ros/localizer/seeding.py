@@ -82,6 +82,7 @@ class AmclHelp:
     def restart(self) -> None:
         """Finish with the old timeline."""
         self._amcl.forget()
+        self._own_seeds.clear()
         self._seeded = -math.inf  # when the seed was sent that AMCL has not yet answered
         self._previous: Report | None = None
 
@@ -117,7 +118,8 @@ class AmclHelp:
         if not report or self._owed or self._watchdog.alarm:
             health = self._health()
             raise SspError(health.message if health and health.level != OK else NO_POSE)
-        if odometry and not self._amcl.has_reached_tf(odometry.stamp):
+        seeded = self._own_seeds[-1][0] if self._own_seeds else -math.inf
+        if odometry and not self._amcl.has_reached_tf(odometry.stamp, seeded):
             raise SspError("waiting for AMCL's transform")
         return report.pose
 
