@@ -6,6 +6,7 @@ Needs ROS 2 and Nav2: tools/with-ros python -m benchmarks.navigation [TRIAL...] 
 import math
 import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 import numpy as np
@@ -148,7 +149,12 @@ def _words(pose):
 
 def _quickened_nav2(folder, rate):
     """Nav2's loops run on the wall clock, so they must keep up with the simulated one."""
+    trees = Path(require("nav2_bt_navigator"), "share", "nav2_bt_navigator", "behavior_trees")
+    tree = (trees / "navigate_to_pose_w_replanning_and_recovery.xml").read_text()
+    (folder / "tree.xml").write_text(tree.replace('hz="1.0"', f'hz="{rate}"'))
     rates = {
+        "bt_navigator": {"default_nav_to_pose_bt_xml": str(folder / "tree.xml")},
+        "global_costmap": {"update_frequency": 2.0 * rate},
         "controller_server": {"controller_frequency": 10.0 * rate},
         "behavior_server": {"cycle_frequency": 10.0 * rate},
         "local_costmap": {"update_frequency": 3.0 * rate},

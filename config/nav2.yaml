@@ -21,11 +21,11 @@
 /**/controller_server:
   ros__parameters:
     controller_frequency: 20.0
-    failure_tolerance: 0.3       # s for which the way may be blocked
+    failure_tolerance: 3.0       # s to wait for a new plan when a wall is not where the map has it
     controller_plugins: [FollowPath]
     FollowPath:
       plugin: nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController
-      lookahead_dist: 0.8        # m; well above the localizer's corrections
+      lookahead_dist: 0.6        # m; a longer one cuts the corners of doors
       rotate_to_heading_angular_vel: 1.0
       transform_tolerance: 0.5
 
@@ -84,7 +84,7 @@
         clearing: true
         inf_is_valid: true
         max_obstacle_height: 2.0
-        obstacle_max_range: 2.5
+        obstacle_max_range: 3.5
         raytrace_max_range: 4.0
     inflation_layer:
       plugin: nav2_costmap_2d::InflationLayer
