@@ -22,6 +22,34 @@ SITES = {
 SHORT_LIST = dict(list(SITES.items())[:5])  # for the slow benchmarks
 ROBOT_SITES = ("robot-corridor", "robot-loop")
 LONE_SITES = ("lone-lib2", "lone-tut1", "lone-tut2", "lone-tut3", "lone-tut6", "lone-uji1")
+LONE_SITES += ("lone-hand",)
+
+# Every site whose runs are walks or drives, with the sensors that it has beside RSSI.
+SITES_WITH_RUNS = {
+    "robot-corridor": ("odometry",),
+    "robot-loop": ("odometry",),
+    "robot-corridor-sweeps": ("odometry",),
+    "robot-loop-sweeps": ("odometry",),
+    "three-floors": (),
+    "grid-walk": (),
+    "few-aps": (),
+    "few-aps-ranges": ("ranges",),
+    "few-aps-lane-ranges": ("ranges",),
+    "few-aps-room": (),
+    "few-aps-aisle": (),
+    "mall-floor": (),
+    "mall-floor-2": (),
+    "mall-floor-3": (),
+    "two-years": (),
+    "flat-ble": ("odometry",),
+    "hall-ble": (),
+    "office-ranges": ("ranges",),
+}
+# A third of the sites. Look at these only when a design is finished.
+HELD_OUT = (
+    *("robot-loop-sweeps", "few-aps-aisle", "mall-floor-3", "hall-ble"),
+    *("lone-lib2", "lone-tut2", "lone-tut6", "lone-uji1"),
+)
 
 
 def read_site(name: str) -> tuple[Recording, Recording]:

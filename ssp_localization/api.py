@@ -6,12 +6,15 @@ from functools import wraps
 from os import PathLike
 from typing import ParamSpec, TypeVar
 
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.estimate import Estimate, Status
-from ssp_localization.core.evidence import Calibration, Evidence
+from ssp_localization.core.evidence import Evidence
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import AccessPoints, CsiScan, Link, Reading, RssiScan, Scan
+from ssp_localization.core.site import SiteLayout
+from ssp_localization.core.walls import Walls
 from ssp_localization.evaluation.evaluate import evaluate, score
 from ssp_localization.evaluation.metrics import Evaluation, Metrics
 from ssp_localization.evaluation.report import write_report
@@ -24,6 +27,7 @@ from ssp_localization.formats.map_file import load_map, save_map
 from ssp_localization.formats.occupancy import read_occupancy_map
 from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.settings import ReadSettings
+from ssp_localization.formats.site_file import load_site
 from ssp_localization.formats.survey_file import write_survey
 from ssp_localization.formats.table import write_table
 from ssp_localization.mapping.align import Offset, align, moved_map
@@ -111,6 +115,7 @@ __all__ = [
     "Scan",
     "Scorer",
     "Site",
+    "SiteLayout",
     "Slam",
     "Source",
     "SspError",
@@ -118,11 +123,13 @@ __all__ = [
     "Study",
     "Sweep",
     "Update",
+    "Walls",
     "align",
     "close_loops",
     "evaluate",
     "fit",
     "load_map",
+    "load_site",
     "locate",
     "moved_map",
     "only_odometry",

@@ -1,11 +1,14 @@
 """`ssp fit`"""
 
+import re
 from pathlib import Path
 
 import click
 
 from ssp_localization.cli.options import PATH, read, reading_options, settings_options
-from ssp_localization.cli.outputs import force_option, replacing
+from ssp_localization.cli.outputs import force_option, protect, replace_map
+from ssp_localization.core.pose import NO_FLOOR
+from ssp_localization.core.walls import Walls
 from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.models.settings import FitSettings
 
@@ -30,6 +33,12 @@ from ssp_localization.models.settings import FitSettings
     is_flag=True,
     help="Take the poses as they are, even if they are odometry or contradict the fingerprints.",
 )
+@click.option(
+    "--occupancy",
+    multiple=True,
+    metavar="[FLOOR=]MAP.yaml",
+    help="Nav2's map of the walls, which no estimate may lie in. Repeatable, once for each floor.",
+)
 @force_option
 @settings_options(FitSettings, "settings")
 @reading_options
@@ -39,6 +48,7 @@ def command(
     model: str | None,
     replace_within: float,
     keep_poses: bool,
+    occupancy: tuple[str, ...],
     settings: FitSettings,
     reading: ReadSettings,
 ) -> None:
@@ -47,15 +57,27 @@ def command(
     Each SURVEY is a survey file, a scan table or a bag. Name them oldest first. Where the poses are
     raw odometry, the loops are closed first, as by `ssp slam`.
     """
-    from ssp_localization.formats.map_file import is_map, save_map
+    from ssp_localization.formats.map_file import is_map
+    from ssp_localization.formats.map_store import locked
+    from ssp_localization.formats.site_file import site_kept
     from ssp_localization.mapping.fit import fit
 
-    with replacing(output, surveys, is_map) as path:
-        recordings = [read(each, reading) for each in {p.resolve(): p for p in surveys}.values()]
-        radio_map = fit(
-            recordings, model, settings, replace_within=replace_within, keep_poses=keep_poses
-        )
-        save_map(radio_map, path)
+    protect(output, surveys, is_map)
+    walls = dict(map(_walls, occupancy))
+    recordings = [read(each, reading) for each in {p.resolve(): p for p in surveys}.values()]
+    radio_map = fit(
+        recordings,
+        model,
+        settings,
+        replace_within=replace_within,
+        keep_poses=keep_poses,
+        walls=walls,
+    )
+    with (
+        locked(output),
+        site_kept(output, radio_map, lambda note: click.echo(f"ssp: {note}", err=True)),
+    ):
+        replace_map(radio_map, output)
     for warning in radio_map.origin.warnings:
         click.echo(f"ssp: {warning}", err=True)
     click.echo(
@@ -64,3 +86,11 @@ def command(
     )
     if error := radio_map.expected_error:
         click.echo(f"Expect an error of {error}.")
+
+
+def _walls(option: str) -> tuple[int, Walls]:
+    from ssp_localization.formats.occupancy import read_occupancy_map
+
+    floor = re.match(r"(-?\d+)=", option)
+    grid = read_occupancy_map(option[floor.end() :] if floor else option)
+    return int(floor[1]) if floor else NO_FLOOR, Walls.of(grid)

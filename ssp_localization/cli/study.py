@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -98,7 +97,7 @@ def command(
         learned=learned or (() if models else ("all",)),
     )
     if survey_path and run_path and not protocol:
-        survey = read(survey_path, replace(reading, truth_file="", device=""))
+        survey = read(survey_path, reading.for_another_file())
         first = study(survey, read(run_path, reading))
         studies = [first, *map(first.with_seed, range(1, seeds))]
     elif protocol and not survey_path:

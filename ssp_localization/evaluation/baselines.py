@@ -112,8 +112,8 @@ class HiddenMarkov:
         if self._log_belief is not None and scan.stamp > self._stamp:
             log_belief = log_belief + self._moved(self._log_belief, scan.stamp - self._stamp)
         self._log_belief, self._stamp = log_belief - log_belief.max(), scan.stamp
-        self._summary.reset()
-        return self._summary.update(scan.stamp, Evidence.everywhere(self._log_belief))
+        evidence = Evidence.everywhere(self._log_belief)
+        return self._summary.step(self._summary.start(), scan.stamp, {0: evidence})[1]
 
     def _moved(self, log_belief: Floats, elapsed: float) -> Floats:
         from scipy.spatial.distance import cdist

@@ -33,6 +33,8 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
                 shutil.copyfileobj(nameless, file)
                 file.flush()
                 os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise SspError(f"cannot write {path}: {error.strerror}") from error

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssp_localization.core.arrays import Floats
+from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.estimate import Status
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording
+from ssp_localization.mapping.agreement import LIMIT, Fixes, agreeing, places_along
 from ssp_localization.mapping.rigid import (
     Motion,
     agreement,
@@ -42,6 +43,7 @@ class Offset:
     distance: float  # m that it moves them, on average
     before: float  # m: the median miss without it,
     after: float  # and with it
+    left_out: tuple[tuple[float, float], ...] = ()  # s: spans whose poses the scans contradict
 
     def __call__(self, positions: Floats) -> Floats:
         """Move [..., (x, y)]."""
@@ -53,6 +55,17 @@ class Offset:
             return math.inf
         levers = abs(as_complex(positions) - self.centre) / self.radius
         return float(np.mean(max(self.after, LEAST_MISS) * np.sqrt((2 + levers**2) / self.places)))
+
+    def apart_from(self, other: Offset) -> float:
+        """The metres by which two motions differ, on the ground where the other was found."""
+        around = other.centre + other.radius * np.array([1, 1j, -1, -1j])
+        return float(abs(self.motion(around) - other.motion(around)).mean())
+
+    @property
+    def note(self) -> str:
+        """What was left out; empty if nothing was."""
+        spans = _in_words(self.left_out)
+        return spans and f"left out the poses {spans}, which the scans contradict"
 
     @property
     def is_clear(self) -> bool:
@@ -100,26 +113,85 @@ def align(radio_map: RadioMap, run: Recording, settings: LocalizerSettings | Non
         raise SspError(f"{run.source} needs poses in the new frame, such as AMCL's, not odometry")
     settings = settings or LocalizerSettings()
     run = run.at_base(settings.antenna)
-    estimates = locate(radio_map, run, settings)
-    fixes = [
-        e.pose[:2] if e.pose and e.status is Status.TRACKING else (np.nan,) * 2 for e in estimates
-    ]
-    offset = find_offset(np.array(fixes), run.positions)
+    # Walls belong to the old frame's SLAM map, and faulty odometry must not bend the fixes.
+    wifi_only = LocalizerSettings(max_speed=settings.max_speed, odometry=False)
+    fixes = Fixes.of(list(locate(replace(radio_map, walls={}), run, wifi_only, smooth=True)))
+    poses = np.array(
+        [complex(*s.pose.carrying(settings.antenna)[:2]) if s.pose else np.nan for s in run]
+    )
+    rows = np.flatnonzero(fixes.tracking & np.isfinite(poses))
+    parts = _agreeing_parts(
+        fixes.positions[rows], fixes.variances[rows], poses[rows], run.floors[rows]
+    )
+    offset, agrees = next(parts, (None, np.zeros(0, bool)))
+
     expected = radio_map.expected_error
     error = offset.deviation(radio_map.model.positions) if offset else math.inf
+    left_out = _spans(run.stamps[rows], ~agrees) if offset else ()
+    rival, _ = next(parts, (None, None))
+    if offset and rival and (apart := offset.apart_from(rival)) > USUAL_MISS:
+        raise SspError(
+            f"the poses of {run.source} fit two frames that lie {apart:.0f} m apart, as when AMCL "
+            f"jumps: one {_in_words(left_out)}, and one for the rest; record a drive during which "
+            "the poses are right throughout"
+        )
     if offset is None or error > max(MAX_DEVIATION, expected.median / 2 if expected else 0):
         found = f"would add {error:.1f} m of error" if error < math.inf else "is not pinned down"
         raise SspError(
             f"the motion to the frame of {run.source} {found}; drive further over mapped ground, "
             "with a turn, and check that the poses are right"
         )
-    return offset
+    return replace(offset, left_out=left_out)
+
+
+def _agreeing_parts(
+    fixes: Floats, variances: Floats, poses: Floats, floors: Ints
+) -> Iterator[tuple[Offset, Bools]]:
+    """The motion that most of a drive agrees on, with its scans; then the same for what is left."""
+    if not len(poses):
+        return
+    places, is_left = places_along(poses, floors), np.ones(len(poses), bool)
+
+    def fitted(used: Bools) -> Offset | None:
+        """A stop counts as one place, however many scans it has."""
+        counts = np.bincount(places[used])
+        means = (
+            np.bincount(places[used], part)[counts > 0] / counts[counts > 0]
+            for each in (fixes, poses)
+            for part in (each[used].real, each[used].imag)
+        )
+        return find_offset(*np.reshape(list(means), (2, 2, -1)).transpose(0, 2, 1))
+
+    while offset := fitted(is_left):
+        misses = offset.motion(fixes) - poses
+        objects = abs(misses) ** 2 > LIMIT * variances
+        agrees = is_left & agreeing(places, misses, variances, is_left, objects)
+        offset = fitted(agrees)
+        if offset is None or offset.deviation(as_pairs(np.array(offset.centre))) == math.inf:
+            return
+        yield offset, agrees
+        is_left = is_left & ~agrees
+
+
+def _spans(stamps: Floats, chosen: Bools) -> tuple[tuple[float, float], ...]:
+    """The first and last stamp of each stretch of chosen scans."""
+    edges = np.flatnonzero(np.diff(np.r_[0, chosen, 0])).reshape(-1, 2)
+    return tuple((float(stamps[start]), float(stamps[end - 1])) for start, end in edges)
+
+
+def _in_words(spans: tuple[tuple[float, float], ...]) -> str:
+    return " and ".join(f"from {first:.0f} to {last:.0f} s" for first, last in spans[:5])
 
 
 def moved_map(radio_map: RadioMap, offset: Offset, frame: str = "") -> RadioMap:
-    model = replace(radio_map.model, positions=offset(radio_map.model.positions))
-    rooms = replace(radio_map.rooms, positions=offset(radio_map.rooms.positions))
-    return replace(radio_map, model=model, rooms=rooms, frame=frame or radio_map.frame)
+    return replace(
+        radio_map,
+        model=radio_map.model.moved(offset),
+        rooms=radio_map.rooms.moved(offset),
+        walls={floor: walls.moved(offset) for floor, walls in radio_map.walls.items()},
+        frame=frame or radio_map.frame,
+        origin=replace(radio_map.origin, alignments=radio_map.origin.alignments + 1),
+    )
 
 
 def moved_survey(survey: Recording, offset: Offset, frame: str = "") -> Recording:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,13 +12,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
+from ssp_localization.core.calibration import Calibration, SensorCalibration
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.evidence import Calibration
+from ssp_localization.core.evidence import DISTANCES, Evidence
 from ssp_localization.core.places import relative_positions, usual_spacing, with_floors_apart
 from ssp_localization.core.progress import progress
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.scan import KINDS
-from ssp_localization.mapping.folds import split_into_folds
+from ssp_localization.mapping.folds import split_into_folds, typical_scans
 from ssp_localization.models.contract import Fitter, Model
 from ssp_localization.models.registry import MODELS
 from ssp_localization.models.settings import FitSettings
@@ -32,6 +33,8 @@ LARGEST_SAMPLE = 20_000  # scans around the middle of a survey that stand for al
 LEAST_MOVING = 100  # scans in motion that it takes to measure a lag
 CLEARLY = 0.65  # the share of them that must trail
 LONGEST_LAG = 10.0  # s
+HOLES = 150  # held-out scans around which holes are cut
+LEAST_SPREAD = 0.1  # of the misfit, as in a survey without noise
 
 
 class Trial(NamedTuple):
@@ -40,13 +43,11 @@ class Trial(NamedTuple):
     fitter: Fitter
     scans: Ints
     misses: Floats  # [tempering, scan, (x, y)], m from the truth to the posterior mean
-    fits: Floats  # [scan]: from `Evidence`
 
     @property
     def errors(self) -> Floats:
         """[tempering, scan], m; capped, so that one mistyped position cannot swamp the mean."""
-        errors = np.linalg.norm(self.misses, axis=2)
-        return np.minimum(errors, 20 * np.percentile(errors, 95, axis=1, keepdims=True))
+        return _capped(np.linalg.norm(self.misses, axis=2))
 
     @property
     def best_error(self) -> float:
@@ -62,12 +63,14 @@ class HeldOut:
     """A survey, split into folds."""
 
     def __init__(self, survey: Recording, tested_folds: int) -> None:
-        self._survey, self._tested_folds = survey, tested_folds
-        offsets = relative_positions(survey.positions)[1]
-        distance = np.linalg.norm(offsets - np.median(offsets, axis=0), axis=1)
+        self._survey, self._scans = survey, survey.scans
+        self._corner, self._truth = relative_positions(survey.positions)
+        distance = np.linalg.norm(self._truth - np.median(self._truth, axis=0), axis=1)
         self._middle: Bools = distance <= np.sort(distance)[:LARGEST_SAMPLE][-1]
         self._folds = np.full(len(survey), -1)
         self._folds[self._middle] = split_into_folds(survey.select(np.flatnonzero(self._middle)))
+        is_tested = self._middle & (self._folds < tested_folds) & typical_scans(survey)
+        self._tested = np.flatnonzero(is_tested & (self._folds.max() > 0))
 
     def best(self, fitters: Iterable[Fitter]) -> Trial | None:
         """Try the fitters until they do worse. None if the survey is too small to test."""
@@ -82,28 +85,45 @@ class HeldOut:
 
     def trial(self, fitter: Fitter, most: int) -> Trial | None:
         """Locate up to `most` scans, each by a model that lacks its fold."""
-        folds, scans = self._folds, self._survey.scans
-        if folds.max() < 1:
-            return None
-        corner, truth = relative_positions(self._survey.positions)
-        sample = np.flatnonzero(self._middle & (folds < self._tested_folds))
-        sample = sample[np.arange(len(sample)) // 2 % math.ceil(len(sample) / most) == 0]  # pairs
-        results = []
-        for fold in np.unique(folds[sample]):
-            model = fitter(self._middle & (folds != fold))
-            cells = np.round(model.positions - corner, 6)
-            for row in sample[folds[sample] == fold].tolist():
-                with suppress(SspError):  # it has only access points of its own fold
-                    model.check(scans[row])
-                    scored, log_likelihood, _, fit, *_ = model.evidence(scans[row])
-                    relative = (log_likelihood - log_likelihood.max()).astype(np.float32)
-                    posterior = np.exp(np.maximum(TEMPERINGS[:, None] * relative, -50))
-                    mean = posterior @ cells[scored] / posterior.sum(axis=1, keepdims=True)
-                    results.append((row, mean - truth[row], fit))
-        if not results:
-            return None
-        rows, misses, fits = map(np.array, zip(*results, strict=True))
-        return Trial(fitter, rows, misses.swapaxes(0, 1), fits)
+        rows, misses = [], []
+        for model, cells, row in self._held_out(fitter, most):
+            with suppress(SspError):  # it has only access points of its own fold
+                model.check(self._scans[row])
+                evidence = model.evidence(self._scans[row])
+                means = _posteriors(evidence, TEMPERINGS) @ cells[evidence.cells]
+                rows.append(row)
+                misses.append(means - self._truth[row])
+        return Trial(fitter, np.array(rows), np.swapaxes(misses, 0, 1)) if rows else None
+
+    def in_holes(self, fitter: Fitter, sensors: int, tempering: float) -> list[SensorCalibration]:
+        """Match each sensor's scans with only the cells beyond each of DISTANCES from them."""
+        results: list[list[list[tuple[float, ...]]]] = [
+            [[] for _ in DISTANCES] for _ in range(sensors)
+        ]
+        for model, cells, row in self._held_out(fitter, HOLES * sensors):
+            offsets = cells - self._truth[row]
+            gaps = np.hypot(*offsets.T)
+            for sensor, part in model.parts(self._scans[row]).items():
+                choices = [gaps >= distance for distance in DISTANCES]
+                trials = model.trials(part, sensor, choices) if part else ()
+                for distance, own, (evidence, misfit) in zip(
+                    DISTANCES, results[sensor], trials, strict=False
+                ):
+                    (weights,) = _posteriors(evidence, np.array([tempering], np.float32))
+                    # Around a hole the likely cells may average to its middle, which beyond the
+                    # edge of a survey they cannot.
+                    near = np.hypot(*(weights @ offsets[evidence.cells]))
+                    own.append((weights @ gaps[evidence.cells] if distance else near, *misfit))
+        return list(map(_sensor_calibration, results))
+
+    def _held_out(self, fitter: Fitter, most: int) -> Iterator[tuple[Model, Floats, int]]:
+        """Up to `most` rows, in pairs, each with a model that lacks its fold, and its cells."""
+        rows = self._tested
+        rows = rows[np.arange(len(rows)) // 2 % max(math.ceil(len(rows) / most), 1) == 0]
+        for fold in np.unique(self._folds[rows]):
+            model = fitter(self._middle & (self._folds != fold))
+            cells = np.round(model.positions - self._corner, 6)
+            yield from ((model, cells, row) for row in rows[self._folds[rows] == fold].tolist())
 
 
 def fit_calibrated(
@@ -111,10 +131,28 @@ def fit_calibrated(
 ) -> tuple[Model, Calibration]:
     """Fit the whole survey in the way that does best on its held-out parts."""
     fitters = model.fitters(survey, settings, tuning)
-    first = next(fitters)
-    trial = HeldOut(survey, model.tested_folds).best(chain([first], fitters))
+    first, held_out = next(fitters), HeldOut(survey, model.tested_folds)
+    trial = held_out.best(chain([first], fitters))
     fitted = (trial.fitter if trial else first)(np.ones(len(survey), bool))
-    return fitted, _calibration_of(fitted, survey, trial)
+    spacing = usual_spacing(fitted.positions, fitted.floors, least=0.5)
+    if trial is None:
+        return fitted, Calibration(spacing if len(fitted.positions) > 1 else 1.0)
+    errors, tempering = trial.errors[trial.modest], float(TEMPERINGS[trial.modest])
+    # Gaps in a held-out survey favour dull likelihoods, so a prior is met halfway.
+    tempering = math.sqrt(tempering * (model.usual_tempering or tempering))
+    median, p95 = np.percentile(errors, [50, 95]).tolist()
+    return fitted, Calibration(
+        spacing=spacing,
+        tempering=tempering,
+        tracking_tempering=model.tracking_tempering or tempering,
+        lag=_lag(survey, trial.scans, trial.misses[trial.modest]),
+        correlation=_correlation(trial.scans, trial.misses[trial.modest]),
+        tested=len(errors),
+        mean_error=float(errors.mean()),
+        median_error=median,
+        p95_error=p95,
+        sensors=tuple(held_out.in_holes(trial.fitter, len(fitted.sensors), tempering)),
+    )
 
 
 def held_out_errors(survey: Recording) -> Floats:
@@ -137,27 +175,27 @@ def held_out_errors(survey: Recording) -> Floats:
     return errors
 
 
-def _calibration_of(model: Model, survey: Recording, trial: Trial | None) -> Calibration:
-    spacing = usual_spacing(model.positions, model.floors, least=0.5)
-    if trial is None:
-        return Calibration(spacing if len(model.positions) > 1 else 1.0)
-    errors, tempering = trial.errors[trial.modest], float(TEMPERINGS[trial.modest])
-    # Gaps in a held-out survey favour dull likelihoods, so a prior is met halfway.
-    tempering = math.sqrt(tempering * (model.usual_tempering or tempering))
-    median, p95 = np.percentile(errors, [50, 95]).tolist()
-    poor_fit, usual_fit = np.percentile(trial.fits, [10, 50]).tolist()
-    return Calibration(
-        spacing=spacing,
-        tempering=tempering,
-        tracking_tempering=model.tracking_tempering or tempering,
-        lag=_lag(survey, trial.scans, trial.misses[trial.modest]),
-        correlation=_correlation(trial.scans, trial.misses[trial.modest]),
-        tested=len(errors),
-        mean_error=float(errors.mean()),
-        median_error=median,
-        p95_error=p95,
-        usual_fit=usual_fit,
-        fit_spread=usual_fit - poor_fit,
+def _posteriors(evidence: Evidence, temperings: Floats) -> Floats:
+    """[tempering, cell], under a uniform prior."""
+    relative = (evidence.log_likelihood - evidence.log_likelihood.max()).astype(np.float32)
+    posteriors = np.exp(np.maximum(temperings[:, None] * relative, -50))
+    return posteriors / posteriors.sum(axis=1, keepdims=True)
+
+
+def _capped(errors: Floats) -> Floats:
+    return np.minimum(errors, 20 * np.percentile(errors, 95, axis=-1, keepdims=True))
+
+
+def _sensor_calibration(results: list[list[tuple[float, ...]]]) -> SensorCalibration:
+    """From the error, misfit and unfamiliarity of each scan at each distance."""
+    tables = [np.array(each).T for each in results if len(each) > len(results[0]) / 4]
+    if not tables:
+        return Calibration().of_sensor(0)
+    errors = np.maximum.accumulate([_capped(table[0]).mean() for table in tables])
+    misfits = np.maximum.accumulate([np.median(table[1]) for table in tables])
+    spread, unfamiliarity = max(tables[0][1].std(), LEAST_SPREAD), tables[0][2].mean()
+    return SensorCalibration.extended(
+        errors.tolist(), misfits.tolist(), float(spread), float(unfamiliarity)
     )
 
 

@@ -1,6 +1,6 @@
 """From a survey to a radio map."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cache
@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.ledger import Ledger
+from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.rooms import Rooms
 from ssp_localization.core.scan import KINDS
 from ssp_localization.core.version import VERSION
+from ssp_localization.core.walls import Walls
 from ssp_localization.mapping.calibration import fit_calibrated
 from ssp_localization.mapping.drift import find_drift
 from ssp_localization.mapping.merge import merge
@@ -24,6 +27,7 @@ from ssp_localization.models.settings import FitSettings
 from ssp_localization.sources.selection import AddressFilter
 
 FARTHEST = 50_000.0  # m
+MOST_BLOCKED = 0.1  # the share of a survey that may lie outside its occupancy map's free cells
 
 
 def fit(
@@ -34,11 +38,13 @@ def fit(
     *,
     replace_within: float = 0.0,
     keep_poses: bool = False,
+    walls: Walls | Mapping[int, Walls] | None = None,
 ) -> RadioMap:
     """Fit and calibrate the named model, or the default one for the survey's kind of scan.
 
     Several surveys are merged, oldest first. Raw odometry has its loops closed, and poses that
-    contradict the fingerprints are refused, unless `keep_poses`.
+    contradict the fingerprints are refused, unless `keep_poses`. `walls` are by floor, if the
+    survey has several.
     """
     surveys = list(survey) if isinstance(survey, Sequence) else [survey]
     if not surveys or not all(isinstance(each, Recording) for each in surveys):
@@ -49,6 +55,7 @@ def fit(
     usable = whole.usable()
     used = usable.of_commonest_shape()
     _check_extent(used)
+    walls = _checked_walls(used, walls or {})
     if not any(map(is_raw_odometry, surveys)) or keep_poses:
         notes += _check_drift(used, keep_poses)
     fitted, calibration = fit_calibrated(chosen, used, settings, tuning)
@@ -57,7 +64,8 @@ def fit(
     origin = origin_now(sources, (*notes, *_left_out(whole, usable, used)))
     own = {name: getattr(settings, name) for name in chosen.options}
     own |= {name: lists for name in ("allow", "deny") if (lists := getattr(settings, name))}
-    return RadioMap(fitted, calibration, own, whole.frame, len(used), origin, Rooms.of(used))
+    rooms, ledger = Rooms.of(used), Ledger.of(*surveys)
+    return RadioMap(fitted, calibration, own, whole.frame, len(used), origin, rooms, walls, ledger)
 
 
 def origin_now(sources: tuple[str, ...], warnings: tuple[str, ...]) -> Origin:
@@ -74,6 +82,27 @@ def _model_for(survey: Recording, name: str | None) -> type[Model]:
             f"{chosen.kind}; try {default}"
         )
     return chosen
+
+
+def _checked_walls(survey: Recording, walls: Walls | Mapping[int, Walls]) -> dict[int, Walls]:
+    """By floor. Walls in another frame would push every estimate away from the truth."""
+    by_floor = {NO_FLOOR: walls} if isinstance(walls, Walls) else dict(walls)
+    floors = np.unique(survey.floors).tolist()
+    if list(by_floor) == [NO_FLOOR] and len(floors) == 1:
+        by_floor = {floors[0]: by_floor[NO_FLOOR]}
+    for floor, own in by_floor.items():
+        if floor not in floors:
+            names = "no floor numbers" if floors == [NO_FLOOR] else f"the floors {floors}"
+            raise SspError(
+                f"{survey.source} has {names}; give an occupancy map as MAP.yaml for a single "
+                "floor, and otherwise as FLOOR=MAP.yaml"
+            )
+        if (share := own.blocked(survey.positions[survey.floors == floor]).mean()) > MOST_BLOCKED:
+            raise SspError(
+                f"{share:.0%} of {survey.source} lies outside the occupancy map's free cells, so "
+                "the two are not in one frame; use the map that the poses were taken on"
+            )
+    return by_floor
 
 
 def _check_drift(survey: Recording, keep_poses: bool) -> tuple[str, ...]:

@@ -1,13 +1,23 @@
 """Splitting a survey so that it can be tested against itself."""
 
+import math
+
 import numpy as np
 from scipy.spatial import KDTree
 
-from ssp_localization.core.arrays import Floats, Ints
-from ssp_localization.core.places import relative_positions, usual_spacing, with_floors_apart
+from ssp_localization.core.arrays import Bools, Floats, Ints
+from ssp_localization.core.places import (
+    group_scans,
+    relative_positions,
+    usual_spacing,
+    with_floors_apart,
+)
 from ssp_localization.core.recording import Recording
 
 FOLDS = 4
+JITTER = 0.25  # m by which a parked robot's pose may wander
+SQUARE = 1.0  # m
+STOP_SURPLUS = 4  # times the usual number of scans in a square
 STRETCHES = (64.0, 16.0, 4.0)  # m of travel, longest first
 SHORTEST_STRETCH = 2.0  # m
 LEAST_SCANS = 4  # in a stretch; caches repeat values over about this many
@@ -25,20 +35,40 @@ def split_into_folds(survey: Recording) -> Ints:
     """
     _, offsets = relative_positions(survey.positions)
     places = with_floors_apart(offsets, survey.floors)
-    steps = np.linalg.norm(np.diff(offsets, axis=0, prepend=offsets[:1]), axis=1)
+    steps, typical = _steps(offsets), typical_scans(survey)
     _, first, spot = np.unique(places.round(2), return_index=True, return_inverse=True, axis=0)
     # In a survey of stops, later scans fall between them, so all visits to one share a fold.
     of_stops = usual_spacing(offsets[first], survey.floors[first], least=0.0) > STOPS_APART
     first = first[spot.ravel()] if of_stops else np.arange(len(survey))
     runs = np.unique([sample.run for sample in survey], return_inverse=True)[1]
     folds = (runs % FOLDS)[first]
-    if runs.max() >= 2 * FOLDS and folds.any() and np.median(_gaps(places, folds)) <= NEAR:
+    if runs.max() >= 2 * FOLDS and folds.any() and np.median(_gaps(places, folds)[typical]) <= NEAR:
         return folds
     for length in STRETCHES:
         folds = _deal(steps, length)[first]
-        if folds.max() == FOLDS - 1 and np.percentile(_gaps(places, folds), 75) <= COVERED:
+        if folds.max() == FOLDS - 1 and np.percentile(_gaps(places, folds)[typical], 75) <= COVERED:
             return folds
     return _deal(steps, SHORTEST_STRETCH)[first]
+
+
+def typical_scans(survey: Recording) -> Bools:
+    """All but the surplus of a long stop, which would otherwise stand for the whole survey."""
+    squares = group_scans(survey.positions, survey.floors, SQUARE)
+    most = int(STOP_SURPLUS * np.median(squares.counts))
+    typical = np.ones(len(survey), bool)
+    for square in np.flatnonzero(squares.counts > most):
+        typical[np.flatnonzero(squares.of_scan == square)[most:]] = False
+    return typical
+
+
+def _steps(positions: Floats) -> Floats:
+    """The metres travelled before each scan. Jitter in the poses of a parked robot is no travel."""
+    steps, anchor = [], positions[0].tolist()
+    for position in positions.tolist():
+        step = math.dist(position, anchor)
+        steps.append(step if step > JITTER else 0.0)
+        anchor = position if step > JITTER else anchor
+    return np.array(steps)
 
 
 def _deal(steps: Floats, length: float) -> Ints:
@@ -54,6 +84,8 @@ def _deal(steps: Floats, length: float) -> Ints:
 
 
 def _gaps(places: Floats, folds: Ints) -> Floats:
-    return np.concatenate(
-        [KDTree(places[folds != fold]).query(places[folds == fold])[0] for fold in set(folds)]
-    )
+    """From each scan to the nearest of another fold, in metres."""
+    gaps = np.empty(len(places))
+    for fold in np.unique(folds):
+        gaps[folds == fold] = KDTree(places[folds != fold]).query(places[folds == fold])[0]
+    return gaps

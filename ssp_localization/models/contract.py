@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.evidence import Calibration, Evidence
+from ssp_localization.core.evidence import UNKNOWN_DISTANCE, Evidence
+from ssp_localization.core.ground import Ground
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.scan import AccessPoints, Scan
+from ssp_localization.models.distances import MisfitModel
 from ssp_localization.models.settings import FitSettings
 
 Parts = dict[str, Any]  # what a map file holds of a model: arrays, and values that JSON can hold
 Fitter = Callable[[Bools], "Model"]  # fits a model to the chosen scans of one survey
 
-FOREIGN = 8.0  # the novelty of a scan from another site
-AGEING = 0.01  # novelty by which one scan moves what counts as usual,
-OLDEST = 2.0  # and by which all may
+DAY_TO_DAY = 1.5  # standard deviations of a held-out scan's misfit
 
 
 class UnknownScanError(SspError):
     """A sound scan that says nothing about this map."""
+
+
+class Misfit(NamedTuple):
+    """How badly a scan fits the place that it resembles most. Both grow off the survey."""
+
+    size: float  # on the model's own scale
+    unfamiliarity: float = 0.0  # how much it differs in which access points are heard
 
 
 class Audibility(NamedTuple):
@@ -71,13 +78,19 @@ class Model(ABC):
         """Ways to fit this survey. They are tried in order, until the held-out error rises."""
         yield lambda used: cls.fit(survey.select(np.flatnonzero(used)), settings)
 
-    def updated(self, drives: Recording, weights: Floats, settings: FitSettings) -> Model:
-        """A model that has also seen these posed scans. A surveyed scan weighs 1."""
-        raise SspError(f"a {self.name} map cannot be updated; fit it again from all the surveys")
+    def check_updatable(self) -> None:
+        if type(self).updated is Model.updated:
+            raise SspError(
+                f"a {self.name} map cannot be updated; fit it again from all the surveys"
+            )
 
-    def without(self, bssids: Collection[str]) -> Model:
-        """A model that does not expect to hear these."""
-        return self
+    def updated(self, drives: Recording, deviations: Floats, settings: FitSettings) -> Model:
+        """A model that has also seen these scans, placed with these deviations in metres."""
+        raise NotImplementedError
+
+    def sizes(self, scan: Any, position: int) -> tuple[int, float] | None:
+        """How many access points a scan has, and how many the survey heard at a position."""
+        return None
 
     def joint_log_likelihood(self, scans: Sequence[Any]) -> Floats:
         """The same for several scans taken at one place (the paper's S2)."""
@@ -87,15 +100,42 @@ class Model(ABC):
         """Of one scan alone. A model may leave unlikely positions unscored."""
         return Evidence.everywhere(self.log_likelihood(scan))
 
-    def scorer(self, calibration: Calibration) -> Scorer:
+    def trials(
+        self, part: Any, sensor: int, choices: Sequence[Bools]
+    ) -> Iterator[tuple[Evidence, Misfit]]:
+        """For calibration: one of a scan's `parts` against each nonempty choice of positions."""
+        log_likelihood = self.log_likelihood(part)
+        for cells in map(np.flatnonzero, choices):
+            if len(cells):
+                yield Evidence(cells, log_likelihood[cells]), Misfit(-log_likelihood[cells].max())
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """The names of the sensors that it maps separately, because their errors are unrelated."""
+        return (self.kind,)
+
+    def parts(self, scan: Any) -> dict[int, Scan | None]:
+        """What each of its sensors has measured in a scan; None if the map knows none of that."""
+        is_unknown = self.bssids and self.access_points.column_of.keys().isdisjoint(scan.bssids)
+        return {0: None if is_unknown else scan}
+
+    def ground(self, sensor: int, spacing: float) -> Ground:
+        """The places that a sensor's evidence speaks of, if the positions are this far apart."""
+        return Ground.of_cells(self.positions, self.floors, spacing)
+
+    def scorer(self, calibration: Calibration, sensor: int = 0) -> Scorer:
         return Scorer(self, calibration)
+
+    def moved(self, move: Callable[[Floats], Floats]) -> Model:
+        """In another frame. `move` takes and gives [position, (x, y)]."""
+        return replace(self, positions=move(self.positions))
 
     def check(self, scan: Scan) -> None:
         """Raise unless the scan can say something about the position."""
         if scan.kind != self.kind:
             raise SspError(f"the {self.name} model needs {self.kind} scans, not {scan.kind}")
         scan.check()
-        if self.bssids and self.access_points.column_of.keys().isdisjoint(scan.bssids):
+        if not any(self.parts(scan).values()):
             raise UnknownScanError("the scan has no access point that the map knows")
 
     @cached_property
@@ -127,30 +167,26 @@ class Model(ABC):
 
 
 class Scorer:
-    """Scores the scans of one receiver, in order. A subclass may learn about that receiver."""
+    """Scores the scans of one sensor of one receiver. It is a value: scoring does not change it."""
 
     def __init__(self, model: Model, calibration: Calibration) -> None:
         self.model, self.calibration = model, calibration
-        self._usual = calibration.usual_fit, calibration.fit_spread
-        self._aged, self._novelty = 0.0, cast("float | None", None)
+        self._misfits = MisfitModel(calibration.of_sensor(0))
+
+    def observe(self, scan: Any, earlier: Sequence[Any] = ()) -> tuple[Evidence, Scorer]:
+        """The evidence, and the scorer for the next scan, which may have learned from this one."""
+        return self.score(scan, earlier), self
 
     def score(self, scan: Any, earlier: Sequence[Any] = ()) -> Evidence:
         """The evidence of a checked scan, with any `earlier` ones that were taken at its place."""
         if earlier:
             return Evidence.everywhere(self.model.joint_log_likelihood([*earlier, scan]))
         evidence = self.model.evidence(scan)
-        novelty = self.novelty(evidence.fit)
-        return evidence._replace(novelty=novelty, on_map=FOREIGN - novelty)
-
-    def novelty(self, fit: float, on_map: bool = True) -> float:
-        """Of the next scan, averaged with the latest. What is usual follows a site that ages."""
-        usual, spread = self._usual
-        if not spread:
-            return 0.0
-        novelty = (usual - fit) / spread - self._aged
-        self._aged = min(max(self._aged + on_map * math.copysign(AGEING, novelty), 0.0), OLDEST)
-        self._novelty = novelty if self._novelty is None else (self._novelty + novelty) / 2
-        return self._novelty
+        misfit = -float(evidence.log_likelihood.max())
+        # A plain log-likelihood also shifts from day to day, and with the size of the scan.
+        shift = DAY_TO_DAY * self.calibration.of_sensor(0).misfit_spread
+        distances = self._misfits.log_likelihood(misfit, shift**2) + UNKNOWN_DISTANCE
+        return evidence._replace(distances=distances)
 
     def learned(self) -> Mapping[str, Any]:
         """What the scans have shown so far, under labels for people."""

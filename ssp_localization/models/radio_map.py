@@ -1,11 +1,13 @@
 """A fitted model, with how good it is and where it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from ssp_localization.core.evidence import Calibration
+from ssp_localization.core.calibration import Calibration
+from ssp_localization.core.ledger import EMPTY_LEDGER, Ledger
 from ssp_localization.core.rooms import NO_ROOMS, Rooms
+from ssp_localization.core.walls import Walls
 from ssp_localization.models.contract import Model, Scorer
 
 
@@ -30,6 +32,8 @@ class Origin:
     date: str = ""  # ISO 8601, UTC
     surveys: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    updates: int = 0  # how often `update` has changed it since
+    alignments: int = 0  # likewise `align`
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,8 @@ class RadioMap:
     scan_count: int
     origin: Origin
     rooms: Rooms = NO_ROOMS
+    walls: Mapping[int, Walls] = field(default_factory=dict)  # by floor
+    ledger: Ledger = EMPTY_LEDGER  # empty for a map of format 1 or 2, until it is updated
 
     @property
     def expected_error(self) -> ExpectedError | None:
@@ -49,6 +55,6 @@ class RadioMap:
         errors = known.mean_error, known.median_error, known.p95_error
         return ExpectedError(*errors) if known.tested else None
 
-    def scorer(self) -> Scorer:
-        """A new one, for one receiver."""
-        return self.model.scorer(self.calibration)
+    def scorer(self, sensor: int = 0) -> Scorer:
+        """A new one, for one sensor of one receiver."""
+        return self.model.scorer(self.calibration, sensor)

@@ -1,236 +1,296 @@
 """The adaptive tracker: a multiple-model Kalman filter whose Gaussians are SSP's windows."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.arrays import Floats
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.core.estimate import Estimate, Status
-from ssp_localization.core.evidence import Calibration, Evidence
-from ssp_localization.core.pose import Pose, wrap_angle
-from ssp_localization.tracking import hypotheses
-from ssp_localization.tracking.belief import BIAS, POSITION, Belief
-from ssp_localization.tracking.contract import (
-    FOREIGN,
-    RIVAL_SHARE,
-    SAME_PLACE,
-    SEED_INTERVAL,
-    UNSURVEYED,
-    WIDE,
-    Layers,
+from ssp_localization.core.evidence import Evidence
+from ssp_localization.core.ground import Ground
+from ssp_localization.core.pose import NO_FLOOR, Pose
+from ssp_localization.models.distances import DISTANCE_PRIOR
+from ssp_localization.tracking.belief import (
+    DRIFT,
+    FIRST_BIAS,
+    POSITION,
+    ROTATION,
+    TINY,
+    VELOCITY,
+    Belief,
+    Gaussian,
+    Mode,
 )
+from ssp_localization.tracking.contract import ANOTHER_SITE, SEED_INTERVAL, Layers, same_place
 from ssp_localization.tracking.correction import Correction
-from ssp_localization.tracking.hypotheses import (
-    COUNT,
-    DEAD_RECKONING,
-    GLOBAL,
-    MODELS,
-    RIVAL,
-    Switching,
-    Verdict,
-)
-from ssp_localization.tracking.motion import WHEELS, Motion
+from ssp_localization.tracking.fix import Fix, Summary
+from ssp_localization.tracking.motion import BY_WHEELS, UNKNOWN_ROTATION, MotionModel, Transition
 from ssp_localization.tracking.odometry import Odometer, Step
+from ssp_localization.tracking.receivers import Receivers
 from ssp_localization.tracking.settings import LocalizerSettings
+from ssp_localization.tracking.switching import Habits, Switching
 from ssp_localization.tracking.tuning import Tuning
 
-KNOWN_HEADING = math.radians(30) ** 2  # the variance under which a heading is reported
-LOST = 20.0  # m of deviation at which dead reckoning ends
-
-_EYE = np.eye(2)
+FIRST_SPEED = 0.6  # m/s on each axis, the deviation of a carrier's velocity when it is first heard
 
 
-class Fix(NamedTuple):
-    """What one scan made of the track: an estimate, and enough for a smoother to replay it."""
+class Update(NamedTuple):
+    """How the latest evidence was taken in, for heat maps and for the smoother."""
 
-    stamp: float
-    status: Status
-    reason: str
-    belief: Belief  # one Gaussian
-    stray: float  # m by which the robot may lie off surveyed ground, beyond that
-    odometry: Pose | None
-    step: Step  # from the previous fix,
-    speeds: list[float]  # at these speeds of the hypotheses,
-    shares: list[float]  # whose weights in the Gaussian these are
-    bias: float  # m, the deviation of the map's bias
+    prior: Belief
+    evidence: Evidence | None
+    transition: Transition | None  # None for the first scan
+    shares: Floats  # [mode]: its weight in the fix
+
+
+class AdaptiveTrack(NamedTuple):
+    belief: Belief | None  # None if the carrier could be anywhere
+    habits: Habits
+    stamp: float = -math.inf  # s, of the newest scan
+    odometer: Odometer = Odometer()
+    receivers: Receivers = Receivers({})
+    seeded_yaw: tuple[float, float] | None = None  # with its variance, until odometry arrives
+    fix: Fix | None = None
+    updates: tuple[Update, ...] = ()  # of the latest scan, one for each sensor
 
 
 class AdaptiveTracker:
     def __init__(
         self,
-        positions: Floats,
-        floors: Ints,
+        grounds: Sequence[Ground],
         calibration: Calibration,
         settings: LocalizerSettings,
         tuning: Tuning | None = None,
     ) -> None:
-        self._corner: list[float] = positions.min(axis=0).tolist()
-        self._tuning = tuning or Tuning()
-        self.motion = Motion(self._tuning)
-        self.configure(positions, floors, calibration, settings)
-        self.reset()
-
-    def configure(
-        self, positions: Floats, floors: Ints, calibration: Calibration, settings: LocalizerSettings
-    ) -> None:
-        self._positions, self._floors = np.round(positions - self._corner, 6), floors
+        """With a ground for each sensor."""
+        self._tuning = tuning = tuning or Tuning()
         self._calibration, self._settings = calibration, settings
-        self._correction = Correction(self._positions, floors, calibration, self._tuning)
-        self._everywhere = 10 * (float(np.ptp(self._positions, axis=0).max()) + calibration.error)
-        self._initial = self.motion.initial_covariance(self._everywhere)
-        self._factors: tuple[Evidence, Belief] | None = None
+        cells = grounds[0].positions[: grounds[0].cell_count]
+        x, y = cells.min(axis=0).tolist()
+        self.origin = x, y  # which keeps the numbers small on a map in UTM coordinates
+        extent = float(np.ptp(cells, axis=0).max()) + 10 * calibration.error
+        self._same_place = same_place(calibration.error)
 
-    def reset(self) -> None:
-        self._belief = hypotheses.initial(self._initial)
-        self._odometer = Odometer()
-        self._switching = Switching(self._tuning, self._settings.max_speed)
-        self._seeded_yaw: tuple[float, float] | None = None
-        self.latest: Fix | None = None
-        self._factors = None
+        self._switching = Switching(tuning, settings.max_speed, settings.sigma)
+        self._motion = MotionModel(tuning, len(grounds), extent)
+        prior, size = DISTANCE_PRIOR, self._motion.size
+        local = (replace(g, positions=np.round(g.positions - self.origin, 6)) for g in grounds)
+        self._corrections = [
+            Correction(ground, calibration, sensor, size, tuning)
+            for sensor, ground in enumerate(local)
+        ]
+        # Over the site, the first window is as good as flat. On another site, it is not narrowed.
+        centre = cells.mean(axis=0) - self.origin
+        widths = [*[10 * extent] * (len(prior) - 1), extent / 2]
+        anywhere = [self._at(centre, width**2 * np.eye(2)).moments() for width in widths]
+        self._anywhere = np.array(anywhere) * prior[:, None, None]
 
-    def seed(self, pose: Pose, covariance: Floats, floor: int) -> None:
-        self.reset()
-        self._belief.mean[:, POSITION] = np.subtract(pose[:2], self._corner)
-        self._belief.covariance[:, POSITION, POSITION] = covariance[:2, :2]
-        self._belief.covariance[:, BIAS, BIAS] = (
-            self._tuning.bias_share * self._calibration.error
-        ) ** 2 * _EYE
-        self._belief.floors[:], self._belief.weights[0] = floor, 1
-        if math.isfinite(pose.yaw + covariance[2, 2]):
-            self._seeded_yaw = pose.yaw, float(covariance[2, 2])
+    def start(self) -> AdaptiveTrack:
+        return AdaptiveTrack(None, self._switching.first_habits)
 
-    def update(self, stamp: float, evidence: Evidence, odometry: Pose | None = None) -> Estimate:
-        if evidence.on_map < 0 and not self._can_reckon(stamp, odometry):
-            return Estimate.no_fix(stamp, FOREIGN)
-        step, bias = self._step_to(stamp, odometry), self._bias(evidence)
-        speeds, had_track = self._speeds(step), bool(self._belief.weights.any())
-
-        mixed = self._switching.mix(self._belief, bool(step.shift))
-        prior = self.motion.transition(mixed, step, speeds, bias).predict(mixed)
-        posterior, outliers = self._correct(prior, evidence, step, bias, had_track)
-
-        verdict = Verdict.of(posterior, outliers, SAME_PLACE * self._calibration.error)
-        merged = posterior.mixed(np.array([verdict.shares]) > 0)
-        weights = posterior.weights.tolist()
-        self._switching.learn(weights, verdict.surprise * had_track, bool(step.shift))
-        if step.shift and not step.driving and weights[0] + weights[DEAD_RECKONING] < RIVAL_SHARE:
-            self._odometer.ignore_until_it_moves()
-
-        if step.shift and weights[DEAD_RECKONING] > 0.5:
-            judged = Status.DEAD_RECKONING, UNSURVEYED, merged, 0.0
-        else:
-            judged = self._judge(merged, verdict, evidence.novelty, had_track)
-        self._belief, self._factors = posterior, (evidence, prior)
-        self.latest = Fix(stamp, *judged, odometry, step, speeds, verdict.shares, bias)
-        return self.estimate(self.latest)
-
-    def predict(self, stamp: float, odometry: Pose) -> Estimate | None:
-        fix = self.latest
-        if fix is None or stamp < fix.stamp:
-            return None
-        step = self._odometer.peek(max(stamp - fix.stamp, 1e-6), odometry, self._settings.max_speed)
-        if step.shift is None or not self._knows_heading(fix.belief, 0):
-            return None
-        belief = self.motion.transition(fix.belief, step, [WHEELS], fix.bias).predict(fix.belief)
-        return self.estimate(fix._replace(stamp=stamp, belief=belief, odometry=odometry))
-
-    def layers(self) -> Layers | None:
-        if self._factors is None:
-            return None
-        (evidence, prior), leader = self._factors, int(self._belief.weights.argmax())
-        log_likelihood = self._calibration.tracking_tempering * evidence.dense(len(self._floors))
-        return Layers.of(log_likelihood, self._correction.log_window(prior, leader))
-
-    def estimate(self, fix: Fix) -> Estimate:
-        belief, yaw, yaw_variance = fix.belief, math.nan, math.nan
-        if fix.odometry and math.isfinite(fix.odometry.yaw) and self._knows_heading(belief, 0):
-            rotation, yaw_variance = belief.rotation(0)
-            yaw = wrap_angle(fix.odometry.yaw + rotation)
-        x, y = belief.mean[0, POSITION].tolist()
-        pose = Pose(x + self._corner[0], y + self._corner[1], yaw)
-        spread, floor = belief.covariance[0, POSITION, POSITION], int(belief.floors[0])
-        spread = spread + fix.stray**2 * _EYE
-        return Estimate(fix.stamp, fix.status, fix.reason, pose, spread, yaw_variance, floor)
-
-    def _correct(
-        self, prior: Belief, evidence: Evidence, step: Step, bias: float, had_track: bool
-    ) -> tuple[Belief, list[float]]:
-        """The posterior, and for each hypothesis the chance that the scan was an outlier."""
-        if evidence.on_map < 0:
-            return prior._replace(weights=np.eye(COUNT)[DEAD_RECKONING]), [0.0] * COUNT
-        known, vagueness = self._calibration, max(evidence.error_ratio, 1)
-        tempering = known.tracking_tempering / vagueness if had_track else known.tempering
-        shown = self._correction.shown(evidence, tempering)
-        place = self._positions[shown.best], self._floors[shown.best]
-        hypotheses.renew_global(prior, *place, self._initial, self._switching.kidnapping)
-        prior.covariance[GLOBAL, BIAS, BIAS] = bias**2 * _EYE
-        posterior, outliers = self._correction.correct(prior, shown)
-        weights, row = posterior.weights, DEAD_RECKONING
-        if step.shift:
-            for after, before in zip(posterior, prior, strict=True):
-                after[row] = before[row]
-            at = complex(*prior.mean[row, POSITION].tolist()), int(prior.floors[row])
-            oriented, outliers[row] = self._knows_heading(prior, row), 0.0
-            weights[row] *= oriented and self._correction.unsurveyed(*at, shown, evidence.novelty)
-            if step.distance:
-                unexplained = RIVAL + (oriented and not self._knows_heading(prior, RIVAL))
-                weights[MODELS - 2 : unexplained] *= math.exp(self._tuning.slipping)
-            posterior = self.motion.hold_scale(posterior)
-        weights /= weights.sum()
-        return posterior, outliers
-
-    def _judge(
-        self, merged: Belief, verdict: Verdict, novelty: float, had_track: bool
-    ) -> tuple[Status, str, Belief, float]:
-        error = self._calibration.error
-        stray = self._tuning.stray * error * max(novelty - 1, 0)
-        deviation = math.sqrt(
-            merged.covariance[0, 0, 0] + merged.covariance[0, 1, 1] + 2 * stray**2
+    def seeded(self, pose: Pose, covariance: Floats, floor: int) -> AdaptiveTrack:
+        state = self._at(np.subtract(pose[:2], self.origin), covariance[:2, :2])
+        weights = np.full((len(Mode), 1), TINY) * DISTANCE_PRIOR
+        weights[Mode.SLOW] = DISTANCE_PRIOR
+        belief = Belief(state.moments() * weights[..., None, None], np.full(len(Mode), floor))
+        yaw = (
+            (pose.yaw, float(covariance[2, 2]))
+            if math.isfinite(pose.yaw + covariance[2, 2])
+            else None
         )
-        status, reason = Status.TRACKING, ""
-        if had_track and verdict.jumped:
-            status, reason = Status.RELOCALIZED, "the scans fit another place better"
-        elif verdict.support < 1 - RIVAL_SHARE:
-            status, reason = Status.AMBIGUOUS, "another place fits the scans too"
-        elif deviation > SAME_PLACE * error:
-            status, reason = Status.AMBIGUOUS, UNSURVEYED if 2 * stray > deviation else WIDE
-        return status, reason, merged, stray
+        return self.start()._replace(belief=belief, seeded_yaw=yaw)
 
-    def _bias(self, evidence: Evidence) -> float:
-        """The worse a scan fits, the further off the place that it shows may be."""
-        tuning = self._tuning
-        growth = tuning.bias_growth * min(max(evidence.novelty - tuning.best_novelty, 0), 3)
-        return tuning.bias_share * self._calibration.error * evidence.error_ratio * (1 + growth)
+    def adopted(self, track: AdaptiveTrack, earlier: AdaptiveTracker) -> AdaptiveTrack:
+        """Another tracker's track, to go on with on this one's map. Its biases start anew."""
+        if track.belief is None:
+            return self.start()
+        matrix = np.zeros((self._motion.size + 1, track.belief.moments.shape[-1]))
+        matrix[:FIRST_BIAS, :FIRST_BIAS], matrix[-1, -1] = np.eye(FIRST_BIAS), 1
+        matrix[POSITION, -1] = np.subtract(earlier.origin, self.origin)
+        fresh = np.diag(~matrix.any(axis=1))
 
-    def _speeds(self, step: Step) -> list[float]:
-        *slower, fastest = self._tuning.speeds
-        speeds = [*slower, max(fastest, self._settings.max_speed)]
-        if self._settings.sigma:
-            speeds = [speed / speeds[-1] * self._settings.sigma / step.elapsed for speed in speeds]
-        if step.shift:
-            return [WHEELS, WHEELS, *speeds[2:], WHEELS, WHEELS]
-        return [*speeds, speeds[self._switching.pace], speeds[0]]
+        def moved(moments: Floats) -> Floats:
+            return matrix @ moments @ matrix.T + fresh * moments[..., -1:, -1:]
 
-    def _step_to(self, stamp: float, odometry: Pose | None) -> Step:
-        elapsed = stamp - self.latest.stamp if self.latest else SEED_INTERVAL
-        if self.latest and (self._settings.window == "none" or elapsed > 10 * self._everywhere):
-            self.reset()
-        if self._seeded_yaw and odometry and math.isfinite(odometry.yaw):
-            yaw, variance = self._seeded_yaw
-            self._belief = self._belief.with_rotation(yaw - odometry.yaw, variance)
-        self._seeded_yaw = None
-        step = self._odometer.advance(elapsed, odometry, self._settings.max_speed)
-        if step.new_frame:
-            self._belief = self._belief.with_rotation(0.0, math.inf)
-        return step
+        fix = track.fix and track.fix._replace(state=Gaussian.of(moved(track.fix.state.moments())))
+        belief = track.belief._replace(moments=moved(track.belief.moments))
+        return track._replace(belief=belief, receivers=Receivers({}), fix=fix, updates=())
 
-    def _can_reckon(self, stamp: float, odometry: Pose | None) -> bool:
-        carried = odometry and self.predict(stamp, odometry)
-        return bool(
-            carried and carried.covariance is not None and carried.covariance.trace() < LOST**2
+    def step(
+        self,
+        track: AdaptiveTrack,
+        stamp: float,
+        evidence: Mapping[Hashable, Evidence],
+        odometry: Pose | None,
+    ) -> tuple[AdaptiveTrack, Estimate]:
+        if not evidence:
+            return self._reckoned(track, stamp, odometry)
+        if self._settings.window == "none" and track.fix:
+            track = self.start()
+        had_track, track = track.belief is not None, track._replace(updates=())
+        for receiver, own in evidence.items():
+            track = self._updated(track, stamp, receiver, own, odometry, had_track)
+        assert track.fix
+        return track, track.fix.estimate(self.origin)
+
+    def predict(self, track: AdaptiveTrack, stamp: float, odometry: Pose) -> Estimate | None:
+        fix = track.fix
+        if fix is None or fix.status is Status.NO_FIX or stamp < fix.stamp:
+            return None
+        step = track.odometer.step(stamp - fix.stamp, odometry, self._settings.max_speed)
+        if step.shift is None or math.isnan(fix._replace(odometry=odometry).heading()[0]):
+            return None
+        moments = fix.state.moments()[None]
+        moments = self._motion.transition(moments, step, [BY_WHEELS]).applied(moments[None])
+        fix = fix._replace(stamp=stamp, state=Gaussian.of(moments[0, 0]), odometry=odometry)
+        return fix.estimate(self.origin)
+
+    def layers(self, track: AdaptiveTrack) -> Layers | None:
+        parts = [update.evidence for update in track.updates if update.evidence]
+        if not parts:
+            return None
+        prior, _, _, shares = track.updates[0]
+        window = self._corrections[parts[0].sensor].log_window(prior, int(shares.argmax()))
+        log_likelihood = Evidence.combined(parts).dense(len(window))
+        return Layers.of(self._calibration.tracking_tempering * log_likelihood, window)
+
+    def _updated(
+        self,
+        track: AdaptiveTrack,
+        stamp: float,
+        receiver: Hashable,
+        evidence: Evidence,
+        odometry: Pose | None,
+        had_track: bool,
+    ) -> AdaptiveTrack:
+        """One step of the filter: mix, predict, correct, and read the fix."""
+        known, switching = self._calibration, self._switching
+        track, step, prior, transition = self._predicted(track, stamp, odometry)
+
+        receivers = track.receivers.heard(receiver, evidence.sensor, stamp, evidence.fault)
+        tempering = known.tracking_tempering if had_track else known.tempering
+        fault_odds = receivers.fault_odds()
+        correction = self._corrections[evidence.sensor]
+        belief, outlier, other_floors = correction.correct(
+            prior,
+            evidence,
+            tempering,
+            fault_odds[receiver],
+            step.shift is not None and track.habits.wheels > 0.5,
         )
+
+        believed = (own.sensor for name, own in receivers.records.items() if fault_odds[name] < 1)
+        biases = [self._corrections[sensor].biases for sensor in believed]
+        bias = biases[0] if len(biases) == 1 else np.min(biases, axis=0)
+        near = same_place(bias.item(0) / self._tuning.bias_share)
+        summary = Summary.of(belief, near)
+        by_wheels = self._share_by_wheels(summary, track.habits, step)
+        # Only odometry can tell the map's bias from the position. Without it the bias remains.
+        spread = float((1 - by_wheels) @ summary.distances @ (bias * bias))
+        fix = Fix(stamp, Status.TRACKING, "", summary.state, summary.floor, spread, odometry)
+        is_driven = step.shift is not None and summary.modes[Mode.WHEELS] > 0.5
+        far = float(summary.distances.sum(axis=0) @ (bias > self._tuning.far_bias_share * near))
+        status, reason = summary.status(
+            fix,
+            near,
+            far,
+            other_floors + outlier * (len(receivers.records) == 1),
+            had_track,
+            is_driven,
+        )
+
+        # An outlier among several receivers is that receiver's fault, and no sign of a jump.
+        surprise = summary.modes.item(Mode.JUMP) + outlier * (len(receivers.records) == 1)
+        return track._replace(
+            belief=belief,
+            habits=switching.learned(
+                track.habits, step, summary.modes, surprise * bool(transition)
+            ),
+            receivers=receivers.judged(receiver, outlier),
+            fix=fix._replace(status=status, reason=reason),
+            updates=(
+                *track.updates,
+                Update(prior, evidence, transition, summary.modes * summary.agreeing),
+            ),
+        )
+
+    def _reckoned(
+        self, track: AdaptiveTrack, stamp: float, odometry: Pose | None
+    ) -> tuple[AdaptiveTrack, Estimate]:
+        """Without evidence only odometry carries the track. If it cannot, nothing changes."""
+        if track.belief is not None and odometry is not None:
+            moved, step, prior, transition = self._predicted(track, stamp, odometry)
+            # Unless the wheels have explained the scans so far, they are not believed now.
+            if step.shift is not None and track.habits.wheels > 0.5:
+                weights = np.where(np.array(Mode) == Mode.JUMP, TINY, 1.0)[:, None, None, None]
+                belief = prior._replace(moments=prior.moments * (weights / prior.weights.sum()))
+                summary = Summary.of(belief, self._same_place)
+                spread = track.fix.spread if track.fix else 0.0
+                fix = Fix(
+                    stamp, Status.DEAD_RECKONING, "", summary.state, summary.floor, spread, odometry
+                )
+                if fix.can_reckon():
+                    update = Update(prior, None, transition, summary.modes * summary.agreeing)
+                    habits = track.habits._replace(had_odometry=True)
+                    moved = moved._replace(belief=belief, habits=habits, fix=fix, updates=(update,))
+                    return moved, fix.estimate(self.origin)
+        return track, Estimate.no_fix(stamp, ANOTHER_SITE)
+
+    def _predicted(
+        self, track: AdaptiveTrack, stamp: float, odometry: Pose | None
+    ) -> tuple[AdaptiveTrack, Step, Belief, Transition | None]:
+        """The track with its clock and odometer moved on, the step, the prior, the transition."""
+        elapsed = stamp - track.stamp if track.stamp > -math.inf else SEED_INTERVAL
+        step = track.odometer.step(elapsed, odometry, self._settings.max_speed)
+        belief, yaw = track.belief, track.seeded_yaw
+        if belief and yaw and odometry and math.isfinite(odometry.yaw):
+            belief = _with_rotation(belief, yaw[0] - odometry.yaw, yaw[1], self._tuning)
+            step = step._replace(shift=0j)  # the seed is for now
+        odometer = track.odometer.advanced(elapsed, odometry)
+        moved = track._replace(stamp=max(stamp, track.stamp), odometer=odometer, seeded_yaw=None)
+        if belief is None:
+            weights = np.where(np.array(Mode) == Mode.JUMP, 1.0, TINY)[:, None, None, None]
+            return moved, step, Belief(weights * self._anywhere, np.full(len(Mode), NO_FLOOR)), None
+
+        (moments, floors), speeds, wheels_failed = self._switching.mix(belief, track.habits, step)
+        transition = self._motion.transition(moments.sum(axis=1), step, speeds, wheels_failed)
+        moments = transition.applied(moments)
+        moments[Mode.JUMP] = self._switching.jump_chance(track.habits) * self._anywhere
+        return moved, step, Belief(moments, floors), transition
 
     @staticmethod
-    def _knows_heading(belief: Belief, row: int) -> bool:
-        return belief.rotation(row)[1] < KNOWN_HEADING
+    def _share_by_wheels(summary: Summary, habits: Habits, step: Step) -> Floats:
+        """[mode]: 1 if it has followed the odometry."""
+        by_wheels = np.zeros(len(Mode))
+        if step.shift is not None:
+            by_wheels[Mode.WHEELS], by_wheels[Mode.RIVAL] = 1, habits.wheels > 0.5
+        return by_wheels
+
+    def _at(self, position: Floats, covariance: Floats) -> Gaussian:
+        """A carrier of which nothing is known but its position."""
+        mean, variances = np.zeros(self._motion.size), np.ones(self._motion.size)
+        variances[VELOCITY], variances[ROTATION] = FIRST_SPEED**2, UNKNOWN_ROTATION
+        variances[DRIFT] = self._tuning.drift_deviation**2
+        state = Gaussian(mean, np.diag(variances))
+        state.mean[POSITION], state.covariance[POSITION, POSITION] = position, covariance
+        return state
+
+
+def _with_rotation(belief: Belief, angle: float, variance: float, tuning: Tuning) -> Belief:
+    """A seeded belief, whose rotation was unknown, with that of a Gaussian angle."""
+    along = np.array([math.cos(angle), math.sin(angle)])
+    mean, spread = math.exp(-variance / 2) * along, math.exp(-2 * variance)
+    square = (1 - spread) / 2 * np.eye(2) + (spread + tuning.scale_deviation**2) * np.outer(
+        along, along
+    )
+    moments = belief.moments.copy()
+    moments[..., ROTATION, :] = mean[:, None] * moments[..., -1:, :]
+    moments[..., :, ROTATION] = moments[..., :, -1:] * mean
+    moments[..., ROTATION, ROTATION] = square * moments[..., -1:, -1:]
+    return belief._replace(moments=moments)

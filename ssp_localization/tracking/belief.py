@@ -1,57 +1,89 @@
-"""What the adaptive tracker believes: a few weighted hypotheses, each a Gaussian."""
+"""What the adaptive tracker believes: weighted hypotheses, each a Gaussian over the state."""
 
 from __future__ import annotations
 
 import math
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from ssp_localization.core.arrays import Floats, Ints
 
-POSITION = slice(0, 2)  # m from the map's corner
-BIAS = slice(2, 4)  # m from there to where the radio map puts the robot; it changes slowly
-VELOCITY = slice(4, 6)  # m/s
+# The parts of the state
+POSITION = slice(0, 2)  # m from the tracker's origin
+VELOCITY = slice(2, 4)  # m/s
 # The odometry's scale times the cosine and sine of the angle from its frame to the map's. Motion
 # is linear in these two, so a wholly unknown heading is still a Gaussian: mean 0, variance 1/2.
-ROTATION = slice(6, 8)
-DRIFT = 8  # rad/s by which that angle grows
-SIZE = 9
+ROTATION = slice(4, 6)
+DRIFT = 6  # rad/s by which that angle grows
+# For each sensor, the part of the map's error in x and y that the next scans share. It is in
+# standard deviations, since its size in metres depends on the distance from surveyed ground.
+FIRST_BIAS = 7
+
+TINY = 1e-100  # the least weight of a hypothesis, so that it always has a mean
 
 
-class Belief(NamedTuple):
-    """A value: no function changes the arrays of one that it is given."""
+class Mode(IntEnum):
+    """How the carrier has moved since the previous scan."""
 
-    mean: Floats  # [hypothesis, state]
-    covariance: Floats  # [hypothesis, state, state]
-    floors: Ints  # [hypothesis]
-    weights: Floats  # [hypothesis]
+    WHEELS = 0  # as its odometry says
+    SLOW = 1  # this and the next three: at a speed of their own, whatever the odometry says
+    MEDIUM = 2
+    FAST = 3
+    FASTEST = 4
+    RIVAL = 5  # along another track, which began with the likeliest earlier jump
+    JUMP = 6  # to anywhere on the site
 
-    def mixed(self, chances: Floats) -> Belief:
-        """The moments of mixtures of the hypotheses, given the chances [to, from]."""
-        joint = chances * (self.weights + 1e-200)
-        weights = joint.sum(axis=1)
-        joint /= weights[:, None]
-        mean = joint @ self.mean
-        apart = self.mean - mean[:, None]
-        covariance = (apart.transpose(0, 2, 1) * joint[:, None]) @ apart
-        covariance += (joint @ self.covariance.reshape(-1, SIZE * SIZE)).reshape(-1, SIZE, SIZE)
-        return Belief(mean, covariance, self.floors.take(joint.argmax(axis=1)), weights)
 
-    def with_rotation(self, angle: float, variance: float) -> Belief:
-        """With the moments of a Gaussian angle; an infinite variance forgets it."""
-        mean, covariance = self.mean.copy(), self.covariance.copy()
-        mean[:, ROTATION] = np.multiply(math.exp(-variance / 2), (math.cos(angle), math.sin(angle)))
-        covariance[:, ROTATION, :] = covariance[:, :, ROTATION] = 0
-        covariance[:, 6, 6] = covariance[:, 7, 7] = min(variance + 0.003, 0.5)
-        return self._replace(mean=mean, covariance=covariance)
+TRACK = slice(Mode.WHEELS, Mode.RIVAL)  # the modes that follow one track
+FREE = slice(Mode.SLOW, Mode.RIVAL)  # those among them that need no odometry
 
-    def rotation(self, row: int) -> tuple[float, float]:
-        """One hypothesis's angle and its variance."""
-        cos, sin = self.mean[row, ROTATION].tolist()
-        (cc, cs), (_, ss) = self.covariance[row, ROTATION, ROTATION].tolist()
+
+class Gaussian(NamedTuple):
+    mean: Floats  # [state]
+    covariance: Floats  # [state, state]
+
+    @classmethod
+    def of(cls, moments: Floats) -> Gaussian:
+        """The reverse of `moments`, whatever their weight."""
+        moments = moments / moments[-1, -1]
+        mean = moments[-1, :-1]
+        return cls(mean, moments[:-1, :-1] - mean[:, None] * mean)
+
+    def moments(self) -> Floats:
+        """The expected outer product of the state with a 1 appended.
+
+        This form makes mixing linear: a weighted sum of moments is the moments of the mixture,
+        and its last entry is the mixture's weight.
+        """
+        mean = np.append(self.mean, 1)
+        moments = mean[:, None] * mean
+        moments[:-1, :-1] += self.covariance
+        return moments
+
+    def rotation(self) -> tuple[float, float]:
+        """The angle from the odometry's frame to the map's, and its variance."""
+        cos, sin = self.mean[ROTATION].tolist()
+        (cc, cs), (_, ss) = self.covariance[ROTATION, ROTATION].tolist()
         squared = cos * cos + sin * sin
         if squared <= cc + ss:
             return math.nan, math.inf
         across = cc * sin * sin - 2 * cs * cos * sin + ss * cos * cos
-        return math.atan2(sin, cos), across / squared**2
+        return math.atan2(sin, cos), max(across, 0) / squared**2
+
+
+class Belief(NamedTuple):
+    """A hypothesis for each mode and each distance from surveyed ground.
+
+    The distances are `DISTANCES`, followed by one that stands for another site. A belief is a
+    value: no function changes the arrays of one that it is given.
+    """
+
+    moments: Floats  # [mode, distance, state + 1, state + 1], times the hypothesis's probability
+    floors: Ints  # [mode]
+
+    @property
+    def weights(self) -> Floats:
+        """[mode, distance]"""
+        return self.moments[..., -1, -1]

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.arrays import Floats
 from ssp_localization.core.estimate import Estimate
-from ssp_localization.core.evidence import Calibration, Evidence
+from ssp_localization.core.evidence import Evidence
 from ssp_localization.core.pose import Pose
-from ssp_localization.tracking.settings import LocalizerSettings
 
 SEED_INTERVAL = 1.0  # s, assumed between a seed and the next scan
-SAME_PLACE = 3.0  # times a lone scan's error
-RIVAL_SHARE = 0.1  # of the weight elsewhere that makes a fix ambiguous
+ROOM = 6.0  # m: positions that are nearer than this are not told apart as places
+RIVAL_SHARE = 0.1  # the probability of other places that makes a fix ambiguous
 
-FOREIGN, WIDE = "the scan fits no place on this map", "the scans fit a wide area"
+ANOTHER_SITE, WIDE = "the scan fits no place on this map", "the scans fit a wide area"
 UNSURVEYED = "the scans fit no surveyed place well"
+
+Track = Any  # all that a tracker knows after some scans; each kind of tracker has its own type
+
+
+def same_place(error: float) -> float:
+    """The metres within which two positions count as one place, given a single scan's error."""
+    return max(2 * error, ROOM)
 
 
 class Layers(NamedTuple):
@@ -34,24 +41,28 @@ class Layers(NamedTuple):
 
 
 class Tracker(Protocol):
-    """Turns evidence about fixed positions into estimates. It never sees a model."""
+    """Turns evidence about fixed places into estimates. It never sees a model.
 
-    def update(self, stamp: float, evidence: Evidence, odometry: Pose | None = None) -> Estimate:
-        """Take one scan. Stamps must rise."""
+    It holds no state: every method is a pure function of a track.
+    """
 
-    def predict(self, stamp: float, odometry: Pose) -> Estimate | None:
+    def start(self) -> Track:
+        """The track of a carrier that could be anywhere."""
+
+    def seeded(self, pose: Pose, covariance: Floats, floor: int) -> Track:
+        """One that was at `pose`, with a 3 x 3 covariance. NO_FLOOR means any floor."""
+
+    def step(
+        self,
+        track: Track,
+        stamp: float,
+        evidence: Mapping[Hashable, Evidence],
+        odometry: Pose | None,
+    ) -> tuple[Track, Estimate]:
+        """Take one scan's evidence, by the receiver and sensor that it is from. It may be empty."""
+
+    def predict(self, track: Track, stamp: float, odometry: Pose) -> Estimate | None:
         """The latest fix carried forward by odometry; None while the heading is unknown."""
 
-    def configure(
-        self, positions: Floats, floors: Ints, calibration: Calibration, settings: LocalizerSettings
-    ) -> None:
-        """Go on with the same track, on another map or with other settings."""
-
-    def reset(self) -> None:
-        """Forget the previous position."""
-
-    def seed(self, pose: Pose, covariance: Floats, floor: int) -> None:
-        """Take `pose`, with a 3 x 3 covariance, as the previous one. NO_FLOOR means any floor."""
-
-    def layers(self) -> Layers | None:
+    def layers(self, track: Track) -> Layers | None:
         """For heat maps; None before the first scan."""

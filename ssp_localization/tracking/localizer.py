@@ -4,36 +4,42 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.estimate import Estimate
-from ssp_localization.core.evidence import NO_EVIDENCE, Calibration
-from ssp_localization.core.pose import NO_FLOOR, SAME_INSTANT, Pose
+from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.progress import progress
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import Scan
 from ssp_localization.models.contract import UnknownScanError
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.tracking import smoother
-from ssp_localization.tracking.adaptive import AdaptiveTracker, Fix
+from ssp_localization.tracking.adaptive import AdaptiveTracker
 from ssp_localization.tracking.contract import Layers, Tracker
+from ssp_localization.tracking.order import StampOrder
 from ssp_localization.tracking.paper import PaperTracker, ScanPool
+from ssp_localization.tracking.receivers import SILENT
 from ssp_localization.tracking.settings import LocalizerSettings
+from ssp_localization.tracking.step import State, step
 from ssp_localization.tracking.tuning import Tuning
 from ssp_localization.tracking.visits import Visits
 
 
 class Localizer:
-    """Driven by scan stamps, never by a clock, so a replay repeats the live run exactly.
+    """Locates one carrier, which may have several receivers.
 
-    Scans locate the antenna, while odometry, seeds and estimates are those of the robot's base.
+    It is driven by scan stamps, never by a clock, so a replay repeats the live run exactly. Scans
+    locate the antenna, while odometry, seeds and estimates are those of the robot's base.
     """
+
+    state: State
 
     def __init__(
         self,
@@ -43,36 +49,33 @@ class Localizer:
     ) -> None:
         self.radio_map, self.settings = radio_map, settings or LocalizerSettings()
         self._tuning = tuning
-        self.tracker = self._new_tracker()
-        self._visits = Visits(*self._ground()[:3])
+        self.tracker, self._visits = self._new_tracker(), self._new_visits()
         self.reset()
 
     def reconfigure(
         self, radio_map: RadioMap | None = None, settings: LocalizerSettings | None = None
     ) -> None:
         """Take another map in the same frame, or other settings, and keep the track."""
-        was_paper = self._is_paper
+        earlier, (track, scorers), fix = self.tracker, self.state, self._fix
         self.radio_map, self.settings = radio_map or self.radio_map, settings or self.settings
-        self._pool = ScanPool(self.settings)
+        self.tracker, self._pool = self._new_tracker(), ScanPool(self.settings)
         if radio_map:
-            self.scorer, self._visits = radio_map.scorer(), Visits(*self._ground()[:3])
-        if self._is_paper == was_paper:
-            self.tracker.configure(*self._ground())
-            return
-        self.tracker, fix = self._new_tracker(), self._fix
-        if fix and fix.pose and fix.covariance is not None:
+            scorers, self._visits = {}, self._new_visits()
+        if isinstance(self.tracker, AdaptiveTracker) and isinstance(earlier, AdaptiveTracker):
+            track = self.tracker.adopted(track, earlier)
+        elif fix and fix.pose and fix.covariance is not None:
             covariance = np.diag([*fix.covariance.diagonal(), fix.yaw_variance])
-            self.tracker.seed(fix.pose, covariance, fix.floor)
+            track = self.tracker.seeded(fix.pose, covariance, fix.floor)
+        else:
+            track = self.tracker.start()
+        self.state = State(track, scorers)
 
     def reset(self) -> None:
         """Start a new track. The visits are kept."""
-        self.tracker.reset()
+        self.state = State(self.tracker.start(), {})
         self._visits.end_track()
-        self.scorer = self.radio_map.scorer()
-        self._pool = ScanPool(self.settings)
+        self._pool, self._order = ScanPool(self.settings), StampOrder()
         self._fix: Estimate | None = None  # the latest, of the antenna
-        self._stamp = -math.inf
-        self._early_stamp = math.inf  # of the previous scan, if it came out of order
 
     def seed(self, pose: Pose, covariance: Floats, floor: int = NO_FLOOR) -> None:
         """Say where the robot is, with the 3 x 3 covariance of (x, y, yaw)."""
@@ -80,84 +83,106 @@ class Localizer:
             raise SspError("the initial pose holds NaN or infinity")
         if np.linalg.eigvalsh(covariance[:2, :2])[0] < -1e-9 or covariance[2, 2] < 0:
             raise SspError("the initial pose has a negative variance")
-        self.tracker.seed(pose.carrying(self.settings.antenna), covariance, floor)
+        track = self.tracker.seeded(pose.carrying(self.settings.antenna), covariance, floor)
+        if isinstance(self.tracker, PaperTracker):  # its window grows from the previous scan on
+            track = track._replace(stamp=self.state.track.stamp)
+        self.state = self.state._replace(track=track)
 
     def update(self, scan: Scan, odometry: Pose | None = None) -> Estimate:
         """Locate one scan, given the odometry at its stamp. A bad scan gives no fix."""
         return self.reported(self._locate_antenna(scan, self._usable(odometry)))
 
+    def predict(self, stamp: float, odometry: Pose) -> Estimate | None:
+        """The latest fix carried forward by odometry; None while the heading is unknown."""
+        usable = self._usable(odometry)
+        estimate = self.tracker.predict(self.state.track, stamp, usable) if usable else None
+        return estimate and self.reported(estimate)
+
+    def layers(self) -> Layers | None:
+        """The latest likelihood, window and posterior over the map's positions."""
+        return self.tracker.layers(self.state.track)
+
+    def learned(self) -> dict[str, Any]:
+        """What the scans have shown of the receivers, under labels for people."""
+        scorers = cast("Mapping[tuple[str, int], Any]", self.state.scorers)
+        has_several = len({device for device, _ in scorers}) > 1
+        return {
+            f"{device}: {label}" if has_several else label: value
+            for device, sensor in sorted(scorers)
+            for label, value in scorers[device, sensor].learned().items()
+        }
+
+    def reported(self, estimate: Estimate) -> Estimate:
+        """A tracker's estimate, moved from the antenna to the base, out of walls, with rooms."""
+        antenna, radio_map = self.settings.antenna, self.radio_map
+        if estimate.pose and any(antenna):
+            estimate = replace(estimate, pose=estimate.pose.carrying(antenna.inverse()))
+        if walls := radio_map.walls.get(estimate.floor):
+            estimate = walls.keep_out(estimate)
+        return replace(estimate, rooms=radio_map.rooms) if radio_map.rooms else estimate
+
     def _locate_antenna(self, scan: Scan, odometry: Pose | None) -> Estimate:
         try:
             self.radio_map.model.check(scan)
-            self._advance_to(scan.stamp)
+            self._advance_to(scan)
         except UnknownScanError as error:
-            return self._without_scan(scan.stamp, odometry, str(error))
+            return self._without_evidence(scan, odometry, str(error))
         except SspError as error:
             return Estimate.no_fix(scan.stamp, str(error))
         *earlier, _ = self._pool.add(scan, odometry)
+        state, share, weigh = self.state, self.settings.visit_prior, None
         if self._pool.is_aligning:
-            self.tracker.reset()
-        evidence, share = self.scorer.score(scan, earlier), self.settings.visit_prior
+            state = state._replace(track=self.tracker.start())
         if share and (self._fix is None or self.settings.window == "none"):  # no window applies
-            evidence = self._visits.weigh(evidence, share, tempered=not self._is_paper)
-        estimate = self.tracker.update(scan.stamp, evidence, odometry)
+            is_tempered = isinstance(self.tracker, AdaptiveTracker)
+            weigh = partial(self._visits.weigh, share=share, tempered=is_tempered)
+        self.state, estimate = step(
+            self.radio_map, self.tracker, state, scan, odometry, earlier, weigh
+        )
         if share:
             self._visits.add(estimate)
         self._fix = estimate if estimate.pose else self._fix
         return estimate
 
-    def predict(self, stamp: float, odometry: Pose) -> Estimate | None:
-        """The latest fix carried forward by odometry; None while the heading is unknown."""
-        usable = self._usable(odometry)
-        estimate = self.tracker.predict(stamp, usable) if usable else None
-        return estimate and self.reported(estimate)
+    def _without_evidence(self, scan: Scan, odometry: Pose | None, reason: str) -> Estimate:
+        """Odometry may still carry the track. A sensor that the map lacks changes nothing."""
+        fix, track = self._fix, self.state.track
+        if fix and abs(scan.stamp - fix.stamp) < SILENT and not self.radio_map.model.parts(scan):
+            carried = odometry and self.tracker.predict(track, scan.stamp, odometry)
+            return carried or replace(fix, stamp=scan.stamp)
+        if not self._order.is_next(scan):
+            return Estimate.no_fix(scan.stamp, reason)
+        self.state, estimate = step(self.radio_map, self.tracker, self.state, scan, odometry)
+        if estimate.pose:
+            self._order.accept(scan)
+        return replace(estimate, reason=reason)
 
-    def layers(self) -> Layers | None:
-        """The latest likelihood, window and posterior over the map's positions."""
-        return self.tracker.layers()
-
-    @property
-    def _is_paper(self) -> bool:
-        return self.settings.tracker_for(self.radio_map.model.tracker) == "paper"
-
-    def _ground(self) -> tuple[Floats, Ints, Calibration, LocalizerSettings]:
-        model = self.radio_map.model
-        return model.positions, model.floors, self.radio_map.calibration, self.settings
-
-    def _new_tracker(self) -> Tracker:
-        given = self._ground()
-        return PaperTracker(*given) if self._is_paper else AdaptiveTracker(*given, self._tuning)
-
-    def _without_scan(self, stamp: float, odometry: Pose | None, reason: str) -> Estimate:
-        """Odometry may still carry the track."""
-        if odometry is None or stamp <= self._stamp + SAME_INSTANT:
-            return Estimate.no_fix(stamp, reason)
-        self._stamp = stamp
-        return replace(self.tracker.update(stamp, NO_EVIDENCE, odometry), reason=reason)
+    def _advance_to(self, scan: Scan) -> None:
+        if self._order.has_restarted(scan):
+            self.reset()
+        self._order.accept(scan)
 
     def _usable(self, odometry: Pose | None) -> Pose | None:
         if self.settings.odometry and odometry and math.isfinite(odometry.x + odometry.y):
             return odometry.carrying(self.settings.antenna)
         return None
 
-    def _advance_to(self, stamp: float) -> None:
-        """Refuse one scan out of order; a second that follows on from it means a new clock."""
-        if self._early_stamp < stamp < self._stamp:
-            self.reset()
-        if stamp <= self._stamp + SAME_INSTANT:
-            self._early_stamp = stamp
-            late = self._stamp - stamp
-            raise SspError(
-                f"the stamp goes back by {late:g} s" if late > SAME_INSTANT else "the stamp repeats"
-            )
-        self._stamp, self._early_stamp = stamp, math.inf
+    def _new_tracker(self) -> Tracker:
+        model, calibration, settings = (
+            self.radio_map.model,
+            self.radio_map.calibration,
+            self.settings,
+        )
+        if settings.tracker_for(model.tracker) == "paper":
+            return PaperTracker(model.positions, model.floors, calibration, settings)
+        grounds = [
+            model.ground(sensor, calibration.spacing) for sensor in range(len(model.sensors))
+        ]
+        return AdaptiveTracker(grounds, calibration, settings, self._tuning)
 
-    def reported(self, estimate: Estimate) -> Estimate:
-        """A tracker's estimate, moved from the antenna to the base and given the map's rooms."""
-        antenna, rooms = self.settings.antenna, self.radio_map.rooms
-        if estimate.pose and any(antenna):
-            estimate = replace(estimate, pose=estimate.pose.carrying(antenna.inverse()))
-        return replace(estimate, rooms=rooms) if rooms else estimate
+    def _new_visits(self) -> Visits:
+        model = self.radio_map.model
+        return Visits(model.positions, model.floors, self.radio_map.calibration)
 
 
 def locate(
@@ -168,7 +193,7 @@ def locate(
     *,
     smooth: bool = False,
 ) -> Iterator[Estimate]:
-    """One estimate a scan, in order, with a track for each run and device.
+    """One estimate per scan, in order, with a track for each run and carrier.
 
     With `smooth`, later scans count too. The true poses, floors and rooms are never read.
     """
@@ -183,31 +208,33 @@ def locate(
             raise SspError("smoothing needs the adaptive tracker; leave out the paper's options")
         chosen = replace(chosen, tracker="adaptive")
     idle: list[Localizer] = []  # making one costs more than a scan, and a run may be one scan
-    of_device: dict[str, Localizer] = defaultdict(
+    of_carrier: dict[str, Localizer] = defaultdict(
         lambda: idle.pop() if idle else Localizer(radio_map, chosen, tuning)
     )
-    for _, samples in groupby(progress(run.at_base(chosen.antenna), "locating"), attrgetter("run")):
+    for _, group in groupby(progress(run.at_base(chosen.antenna), "locating"), attrgetter("run")):
         if smooth:
-            yield from _smoothed(samples, of_device)
+            yield from _smoothed(group, of_carrier)
         else:
-            yield from (of_device[s.scan.device].update(s.scan, s.odometry) for s in samples)
-        for localizer in of_device.values():
+            yield from (of_carrier[s.scan.carrier].update(s.scan, s.odometry) for s in group)
+        for localizer in of_carrier.values():
             localizer.reset()
-        if not chosen.visit_prior:  # with it, each device keeps its visits from run to run
-            idle += of_device.values()
-            of_device.clear()
+        if not chosen.visit_prior:  # with it, each carrier keeps its visits from run to run
+            idle += of_carrier.values()
+            of_carrier.clear()
 
 
-def _smoothed(samples: Iterable[Sample], of_device: Mapping[str, Localizer]) -> list[Estimate]:
-    estimates, fixes = [], defaultdict[str, dict[int, Fix]](dict)
+def _smoothed(samples: Iterable[Sample], of_carrier: Mapping[str, Localizer]) -> list[Estimate]:
+    estimates, links = [], defaultdict[str, dict[int, smoother.Link]](dict)
     for row, sample in enumerate(samples):
-        localizer = of_device[sample.scan.device]
+        localizer = of_carrier[sample.scan.carrier]
+        before = localizer.state.track
         estimates.append(localizer.update(sample.scan, sample.odometry))
-        fix = cast("AdaptiveTracker", localizer.tracker).latest
-        if fix and estimates[row].pose:
-            fixes[sample.scan.device][row] = fix
-    for device, track in fixes.items():
-        tracker = cast("AdaptiveTracker", of_device[device].tracker)
-        for row, fix in zip(track, smoother.smooth([*track.values()], tracker.motion), strict=True):
-            estimates[row] = of_device[device].reported(tracker.estimate(fix))
+        if localizer.state.track.fix and localizer.state.track is not before:
+            links[sample.scan.carrier][row] = smoother.Link.of(localizer.state.track)
+    for carrier, own in links.items():
+        localizer = of_carrier[carrier]
+        origin = cast("AdaptiveTracker", localizer.tracker).origin
+        for row, fix in zip(own, smoother.smooth([*own.values()]), strict=True):
+            smoothed = replace(fix.estimate(origin), reason=estimates[row].reason)
+            estimates[row] = localizer.reported(smoothed)
     return estimates

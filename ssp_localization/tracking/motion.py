@@ -1,161 +1,177 @@
-"""The prediction step: how hypotheses move and widen between scans."""
+"""The prediction step: how a hypothesis moves and widens between scans."""
 
+from __future__ import annotations
+
+import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ssp_localization.core.arrays import Floats
-from ssp_localization.tracking.belief import DRIFT, ROTATION, SIZE, Belief
+from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.tracking.belief import DRIFT, FIRST_BIAS, POSITION, ROTATION, VELOCITY
 from ssp_localization.tracking.odometry import Step
 from ssp_localization.tracking.tuning import Tuning
 
-WHEELS = 0.0  # in the place of a speed: follow the odometry
+BY_WHEELS = 0.0  # in the place of a speed: follow the odometry
+UNKNOWN_ROTATION = 0.5  # the variance of the cosine, and of the sine, of a uniform angle
+SMALL_ANGLE = 0.1  # rad^2 up to which an uncertain angle is taken as linear
+HAS_DIRECTION = 0.1  # a rotation has one if its variance is below this share of its square
+SAME_MOMENT = 0.05  # s; a shorter step says nothing about the velocity
+
+_TURNING = np.array([ROTATION.start, ROTATION.start + 1, DRIFT, -1])
 
 
 class Transition(NamedTuple):
-    """One linear step for each hypothesis: x' = matrix x + constant, plus noise."""
+    """For each mode, a linear step x' = matrix x + noise of the state with a 1 appended."""
 
-    matrix: Floats  # [hypothesis, state, state]
-    constant: Floats  # [hypothesis, state]
-    noise: Floats  # [hypothesis, state, state]
+    matrix: Floats  # [mode, state + 1, state + 1]
+    noise: Floats  # likewise: its covariance
 
-    def predict(self, belief: Belief) -> Belief:
-        mean = (self.matrix @ belief.mean[..., None])[..., 0] + self.constant
-        covariance = self.matrix @ belief.covariance @ self.matrix.transpose(0, 2, 1) + self.noise
-        return Belief(mean, covariance, belief.floors, belief.weights)
-
-
-def _basis(*terms: dict[tuple[int, ...], int]) -> Floats:
-    """Each term says where one number goes, as signs by (part of a transition, row, column)."""
-    basis = np.zeros((len(terms), 3, SIZE, SIZE))
-    for parts, term in zip(basis, terms, strict=True):
-        for place, sign in term.items():
-            parts[place] = sign
-    return basis.reshape(len(terms), -1)
+    def applied(self, moments: Floats) -> Floats:
+        """To moments [mode, any, state + 1, state + 1]."""
+        shape, transposed = moments.shape, self.matrix.transpose(0, 2, 1)
+        rows = (shape[0], -1, shape[-1])  # so that one product serves all of a mode's hypotheses
+        once = (moments.reshape(rows) @ transposed).reshape(shape).swapaxes(2, 3)
+        twice = (once.reshape(rows) @ transposed).reshape(shape)
+        twice += self.noise[:, None] * moments[..., -1:, -1:]
+        return twice
 
 
-def _alike(part: int, row: int, column: int) -> dict[tuple[int, ...], int]:
-    """The same for x and for y."""
-    return {(part, row, column): 1, (part, row + 1, column + 1): 1}
-
-
-def _across(row: int) -> dict[tuple[int, ...], int]:
-    """The rotation, turned by a right angle."""
-    return {(0, row, 7): -1, (0, row + 1, 6): 1}
-
-
-# Building the matrices from a few numbers in one step is several times faster than by entries.
-_MATRIX, _CONSTANT, _NOISE = range(3)
-_BASIS = _basis(
-    # From `_coast` or `_drive`
-    _alike(_MATRIX, 0, 4),
-    _alike(_MATRIX, 4, 4),
-    _alike(_MATRIX, 0, 6),
-    _across(0),
-    _alike(_MATRIX, 4, 6),
-    _across(4),
-    _alike(_NOISE, 0, 0),
-    _alike(_NOISE, 4, 4),
-    _alike(_NOISE, 0, 4) | _alike(_NOISE, 4, 0),
-    # From `_forget_bias`
-    _alike(_MATRIX, 2, 2),
-    _alike(_NOISE, 2, 2),
-    # From `_turn`
-    _alike(_MATRIX, 6, 6),
-    _across(6),
-    {(_MATRIX, 6, DRIFT): 1},
-    {(_MATRIX, 7, DRIFT): 1},
-    {(_CONSTANT, 6, 0): 1},
-    {(_CONSTANT, 7, 0): 1},
-    {(_NOISE, 6, 6): 1},
-    {(_NOISE, 7, 7): 1},
-    {(_NOISE, 6, 7): 1, (_NOISE, 7, 6): 1},
-    {(_NOISE, DRIFT, DRIFT): 1},
-    # Always 1
-    _alike(_MATRIX, 0, 0) | {(_MATRIX, DRIFT, DRIFT): 1},
-)
-_TERM, _SIGN = np.abs(_BASIS).argmax(axis=0), _BASIS.sum(axis=0)
-_NO_TURN = (1.0, *[0.0] * 9)
-
-
-@dataclass(frozen=True)
-class Motion:
-    tuning: Tuning
-
-    def initial_covariance(self, extent: float) -> Floats:
-        """Of a hypothesis that could be anywhere within `extent` metres."""
-        deviations = [extent, 0.0, 0.6, math.sqrt(0.5)]  # the velocity's is in m/s
-        return np.diag(np.append(np.repeat(deviations, 2), self.tuning.drift_deviation) ** 2)
+class MotionModel:
+    def __init__(self, tuning: Tuning, sensors: int, extent: float) -> None:
+        """For a site that is `extent` metres wide."""
+        self._tuning, self._extent = tuning, extent
+        self.size = FIRST_BIAS + 2 * sensors
+        self._numbers, self._signs = _layout(self.size)
 
     def transition(
-        self, belief: Belief, step: Step, speeds: Sequence[float], bias: float
+        self, moments: Floats, step: Step, speeds: Sequence[float], wheels_failed: bool = False
     ) -> Transition:
-        """For hypotheses with these speeds. `bias` is the map's, as a deviation in metres."""
-        rows, turning = [], step.driving or step.slip
-        for speed, state in zip(speeds, belief.mean[:, 6:].tolist(), strict=True):
-            travel = step.distance if speed == WHEELS else self.tuning.cruise * speed * step.elapsed
-            moving = self._drive(step) if speed == WHEELS else self._coast(step.elapsed, speed)
-            biased = self._forget_bias(travel, step.elapsed, bias)
-            rows.append(
-                (*moving, *biased, *(self._turn(step, *state) if turning else _NO_TURN), 1.0)
-            )
-        parts = (np.array(rows).take(_TERM, axis=1) * _SIGN).reshape(-1, 3, SIZE, SIZE)
-        return Transition(parts[:, _MATRIX], parts[:, _CONSTANT, :, 0], parts[:, _NOISE])
+        """For modes with these speeds, linearized about their [mode, state + 1, state + 1] moments.
 
-    def hold_scale(self, belief: Belief) -> Belief:
-        """Wheels measure distance well, so the length of the rotation is measured to be 1."""
-        rotations, blocks = belief.mean[:, ROTATION], belief.covariance[:, ROTATION, ROTATION]
-        parts = np.array(list(map(self._scale_update, rotations.tolist(), blocks.tolist())))
-        along = belief.covariance[:, :, ROTATION] @ parts[:, :2, None]
-        mean = belief.mean + along[..., 0] * parts[:, 2:3]
-        covariance = belief.covariance - parts[:, 3:, None] * along * along.transpose(0, 2, 1)
-        return Belief(mean, covariance, belief.floors, belief.weights)
-
-    def _scale_update(self, mean: list[float], block: list[list[float]]) -> tuple[float, ...]:
-        """The rotation's direction, then the innovation and 1, both over its variance."""
-        tuning, ((cc, cs), (_, ss)), length = self.tuning, block, math.hypot(*mean)
-        if cc + ss >= 0.3 * length**2:  # it has no direction yet
-            return 0, 0, 0, 0
-        cos, sin = mean[0] / length, mean[1] / length
-        variance = cc * cos * cos + 2 * cs * cos * sin + ss * sin * sin + 1e-12
-        # The prior has heavy tails: it lets go of a scale that is clearly another.
-        noise = (tuning.calibrated_deviation * (1 + ((1 - length) / tuning.calibrated) ** 2)) ** 2
-        to_prior = (1 - (tuning.scale_deviation**2 + (cc + ss) ** 2) / variance) / variance
-        gain = max(1 / (variance + noise + (cc + ss) ** 2), to_prior)
-        return cos, sin, gain * (1 - length), gain
+        If the wheels have failed, the robot may have turned unnoticed, so the modes that do not
+        follow them lose the heading.
+        """
+        tuning, rows = self._tuning, []
+        is_turning = step.driving or step.twist_variance or step.shift is not None
+        turning = moments.take(_TURNING, axis=1).take(_TURNING, axis=2).tolist()
+        for speed, own in zip(speeds, turning, strict=True):
+            if speed == BY_WHEELS:
+                moving, travel, unmeasured = self._drive(step), abs(step.shift or 0), 0.0
+            else:
+                moving = self._coast(min(step.elapsed, self._extent / speed), speed)
+                travel = tuning.cruise * speed * step.elapsed
+                unmeasured = (travel + abs(step.shift or 0)) * wheels_failed
+            kept = math.exp(-travel / tuning.bias_length)
+            turned = self._turn(step, own, unmeasured) if is_turning else _NO_TURN
+            rows.append((*moving, kept, 1 - kept**2, *turned, 1.0))
+        parts = np.array(rows).take(self._numbers, axis=1) * self._signs
+        parts = parts.reshape(-1, 2, self.size + 1, self.size + 1)
+        return Transition(parts[:, 0], parts[:, 1])
 
     def _coast(self, time: float, speed: float) -> tuple[float, ...]:
         """The integral of an Ornstein-Uhlenbeck velocity, plus a random walk."""
-        tau, cruise = self.tuning.persistence, (self.tuning.cruise * speed) ** 2
+        tau, cruise = self._tuning.persistence, (self._tuning.cruise * speed) ** 2
         lost = -math.expm1(-time / tau)
         travel = cruise * tau * max(2 * time - tau * lost * (2 + lost), 0)
-        travel += (self.tuning.wander * speed * time) ** 2
+        travel += (self._tuning.wander * speed * time) ** 2
         noise = travel, cruise * lost * (2 - lost), cruise * tau * lost**2
         return tau * lost, 1 - lost, 0.0, 0.0, 0.0, 0.0, *noise
 
     def _drive(self, step: Step) -> tuple[float, ...]:
         """The odometry's shift, turned into the map's frame by the hypothesis's own rotation."""
-        (dx, dy), time = step.shift or (0.0, 0.0), step.elapsed
-        return 0, 0, dx, dy, dx / time, dy / time, self.tuning.slip**2 * step.distance, 1e-6, 0
-
-    def _forget_bias(self, distance: float, time: float, bias: float) -> tuple[float, float]:
-        kept = math.exp(-distance / self.tuning.bias_length - time / self.tuning.bias_time)
-        return kept, bias**2 * (1 - kept**2)
-
-    def _turn(self, step: Step, cos: float, sin: float, drift: float) -> tuple[float, ...]:
-        """The odometry's frame turns at the hypothesis's own rate, linearized about that rate."""
-        tuning, time = self.tuning, step.elapsed * step.driving
-        angle = drift * time - step.slip
-        a, b = math.cos(angle), math.sin(angle)
-        cos, sin = a * cos - b * sin, b * cos + a * sin
-        across = (
-            tuning.heading_noise**2 * time + tuning.turn_noise**2 * abs(step.turn) + step.slip**2
+        shift, is_instant = step.shift or 0j, step.elapsed < SAME_MOMENT
+        velocity, slip = (
+            0j if is_instant else shift / step.elapsed,
+            self._tuning.slip**2 * abs(shift),
         )
-        along = tuning.scale_noise**2 * step.distance
-        cc, ss, cs = cos * cos, sin * sin, cos * sin
-        noise = across * ss + along * cc, across * cc + along * ss, (along - across) * cs
-        jacobian = -sin * time, cos * time, sin * time * drift, -cos * time * drift
-        return a, b, *jacobian, *noise, tuning.drift_noise**2 * time
+        return 0, is_instant, shift.real, shift.imag, velocity.real, velocity.imag, slip, 1e-6, 0
+
+    def _turn(self, step: Step, moments: list[list[float]], unmeasured: float) -> tuple[float, ...]:
+        """The odometry's frame turns at the drift's rate. This is linearized about its mean."""
+        tuning, time = self._tuning, step.elapsed * step.driving
+        (cc, cs, _, cos), (_, ss, _, sin), (*_, drift), (*_, weight) = moments
+        rotation, drift = complex(cos, sin) / weight, drift / weight
+        length, squared = abs(rotation), (cc + ss) / weight
+        direction = rotation / length if length else 1 + 0j
+        x, y = direction.real, direction.imag
+
+        # The rotation's length is the odometry's scale, which is known to be about 1. Once it has a
+        # direction, its length is drawn to 1 until it is that certain, under a prior with heavy
+        # tails. Until then, noise keeps its mean square at 1, or scans that stand still would
+        # teach that the wheels do nothing.
+        radial, stays, around = 0.0, 1.0, 0.0
+        if squared - length**2 < HAS_DIRECTION * length**2:
+            variance = (cc * x * x + 2 * cs * x * y + ss * y * y) / weight - length**2
+            allowed = tuning.scale_deviation**2 + (squared - length**2) ** 2 + (1 - length) ** 2 / 2
+            stays = allowed / max(variance, allowed)
+            radial = allowed * (1 - stays)
+        else:
+            around = max(1 - squared, 0) / 2
+
+        across = tuning.heading_noise**2 * time + tuning.turn_noise**2 * abs(step.turn)
+        across = length**2 * (across + min(step.twist_variance, SMALL_ANGLE))
+        radial += tuning.scale_noise**2 * abs(step.shift or 0)
+        lost = unmeasured / tuning.disorientation + max(step.twist_variance - SMALL_ANGLE, 0) / 2
+        kept = math.exp(-lost)
+        around = kept**2 * around + (1 - kept**2) * UNKNOWN_ROTATION
+
+        factor = kept * cmath.exp(1j * (drift * time - step.twist))
+        turned = factor * direction
+        pull, by_drift = (1 - stays) * turned, 1j * time * factor * rotation
+        by_cos, by_sin, constant = (
+            factor - pull * x,
+            1j * factor - pull * y,
+            pull - drift * by_drift,
+        )
+        x, y = turned.real, turned.imag
+        return (
+            *(by_cos.real, by_cos.imag, by_sin.real, by_sin.imag),
+            *(by_drift.real, by_drift.imag, constant.real, constant.imag),
+            across * y * y + radial * x * x + around,
+            across * x * x + radial * y * y + around,
+            (radial - across) * x * y,
+            tuning.drift_noise**2 * time,
+        )
+
+
+_NO_TURN = (1.0, 0.0, 0.0, 1.0, *[0.0] * 8)
+
+
+def _layout(size: int) -> tuple[Ints, Floats]:
+    """For each entry of the matrix and the noise, which number of a mode's row it is, and its sign.
+
+    Filling the matrices in one step is several times faster than entry by entry.
+    """
+    matrix, noise, one = 0, 1, size
+    p, v, r = POSITION.start, VELOCITY.start, ROTATION.start
+
+    def both_axes(part: int, row: int, column: int) -> list[tuple[int, ...]]:
+        return [(part, row, column, 1), (part, row + 1, column + 1, 1)]
+
+    def right_angle(row: int) -> list[tuple[int, ...]]:
+        return [(matrix, row, r + 1, -1), (matrix, row + 1, r, 1)]
+
+    entries_by_number: list[Sequence[tuple[int, ...]]] = [
+        # From `_coast` or `_drive`
+        *(both_axes(matrix, p, v), both_axes(matrix, v, v)),
+        *(both_axes(matrix, p, r), right_angle(p), both_axes(matrix, v, r), right_angle(v)),
+        *(both_axes(noise, p, p), both_axes(noise, v, v)),
+        both_axes(noise, p, v) + both_axes(noise, v, p),
+        # The biases
+        *([(part, i, i, 1) for i in range(FIRST_BIAS, size)] for part in (matrix, noise)),
+        # From `_turn`
+        *([(matrix, row, column, 1)] for column in (r, r + 1, DRIFT, one) for row in (r, r + 1)),
+        *([(noise, r, r, 1)], [(noise, r + 1, r + 1, 1)]),
+        [(noise, r, r + 1, 1), (noise, r + 1, r, 1)],
+        [(noise, DRIFT, DRIFT, 1)],
+        # Always 1
+        [*both_axes(matrix, p, p), (matrix, DRIFT, DRIFT, 1), (matrix, one, one, 1)],
+    ]
+    numbers, signs = np.zeros((2, size + 1, size + 1), int), np.zeros((2, size + 1, size + 1))
+    for number, entries in enumerate(entries_by_number):
+        for *entry, sign in entries:
+            numbers[tuple(entry)], signs[tuple(entry)] = number, sign
+    return numbers.ravel(), signs.ravel()

@@ -1,5 +1,7 @@
 """Steps from odometry that may be absent, interrupted or reset."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
@@ -7,55 +9,49 @@ from ssp_localization.core.pose import Pose, was_reset, wrap_angle
 
 SPEEDING_UP = 3.0  # the factor by which the speed may grow from one scan to the next
 STILL, CREEPING = 1e-3, 0.03  # m/s and rad/s under which the robot is parked
+TURN_RATE = 0.3  # rad/s: the deviation of how fast a robot turns while its odometry is reset
 
 
 class Step(NamedTuple):
     """What happened between two scans."""
 
     elapsed: float  # s
-    shift: tuple[float, float] | None = None  # m in the odometry's frame, if it saw the whole step
-    distance: float = 0.0  # m, likewise
+    shift: complex | None = None  # m in the odometry's frame, if it saw the whole step
     turn: float = 0.0  # rad, likewise
     driving: bool = False  # so the odometry's frame may have drifted against the map's
-    slip: float = 0.0  # rad that the odometry turned while the robot was parked: a gyro's drift
-    new_frame: bool = False  # the odometry was reset
+    twist: float = 0.0  # rad by which the odometry's frame turned instead of the robot
+    twist_variance: float = 0.0  # rad^2, of that guess
 
 
-class Odometer:
-    def __init__(self) -> None:
-        self._pose: Pose | None = None  # the latest seen
-        self._unseen = 0.0  # s from then to the previous scan
-        self._speed = 0.0  # m/s
-        self._stuck = False
+class Odometer(NamedTuple):
+    """The latest odometry, from which the next step is measured."""
 
-    def ignore_until_it_moves(self) -> None:
-        """The scans show motion that the odometry denies: its driver may repeat one pose."""
-        self._stuck = True
+    pose: Pose | None = None
+    unseen: float = 0.0  # s from then to the previous scan
+    speed: float = 0.0  # m/s
 
-    def peek(self, elapsed: float, pose: Pose | None, top_speed: float) -> Step:
-        """The step from the previous scan to `pose`."""
-        previous = self._pose
+    def step(self, elapsed: float, pose: Pose | None, top_speed: float) -> Step:
+        """To a scan at `pose`. That of a second receiver may be older than the previous scan."""
+        previous, time = self.pose, max(elapsed, 0)
         if pose is None or previous is None:
-            return Step(elapsed, driving=previous is not None)
-        fastest = max(top_speed, SPEEDING_UP * self._speed)
-        if was_reset(previous, pose, fastest * (self._unseen + elapsed)):
-            return Step(elapsed, new_frame=True)
-        if self._unseen:
-            return Step(elapsed, driving=True)
-        turn = 0.0 if math.isnan(pose.yaw + previous.yaw) else wrap_angle(pose.yaw - previous.yaw)
-        shift, distance = (pose.x - previous.x, pose.y - previous.y), previous.distance_to(pose)
-        if distance > STILL * elapsed or abs(turn) > CREEPING * elapsed:
-            return Step(elapsed, shift, distance, turn, driving=True)
-        return Step(elapsed) if self._stuck else Step(elapsed, shift, distance, slip=turn)
+            return Step(time, driving=previous is not None)
+        turn, duration = wrap_angle(pose.yaw - previous.yaw), self.unseen + abs(elapsed)
+        if was_reset(previous, pose, max(top_speed, SPEEDING_UP * self.speed) * duration):
+            if math.isnan(turn):
+                return Step(time, twist_variance=math.inf)
+            return Step(time, twist=turn, twist_variance=(TURN_RATE * duration) ** 2)
+        if self.unseen:
+            return Step(time, driving=True)
+        shift = complex(pose.x - previous.x, pose.y - previous.y)
+        turn = 0.0 if math.isnan(turn) else turn
+        if abs(shift) > STILL * duration or abs(turn) > CREEPING * duration:
+            return Step(time, shift, turn, driving=True)
+        return Step(time, shift, twist=turn, twist_variance=turn**2)  # a gyroscope drifts
 
-    def advance(self, elapsed: float, pose: Pose | None, top_speed: float) -> Step:
-        """The same, and `pose` becomes that of the previous scan."""
-        step = self.peek(elapsed, pose, top_speed)
+    def advanced(self, elapsed: float, pose: Pose | None) -> Odometer:
+        """After that step."""
         if pose is None:
-            self._unseen += elapsed
-            return step
-        if self._pose is not None:
-            self._speed = self._pose.distance_to(pose) / (self._unseen + elapsed)
-        self._pose, self._unseen = pose, 0.0
-        self._stuck &= step.shift is None
-        return step
+            return self._replace(unseen=self.unseen + max(elapsed, 0))
+        if self.pose is None or self.unseen + elapsed <= 0:
+            return Odometer(pose, 0.0, self.speed)
+        return Odometer(pose, 0.0, self.pose.distance_to(pose) / (self.unseen + elapsed))

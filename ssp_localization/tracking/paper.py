@@ -2,22 +2,26 @@
 
 import math
 from collections import deque
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.core.estimate import Estimate, Status
-from ssp_localization.core.evidence import Calibration, Evidence
-from ssp_localization.core.pose import NO_FLOOR, Pose
+from ssp_localization.core.evidence import DISTANCES, Evidence
+from ssp_localization.core.pose import NO_FLOOR, SAME_INSTANT, Pose
 from ssp_localization.core.scan import Scan
+from ssp_localization.models.distances import DISTANCE_PRIOR
 from ssp_localization.tracking.contract import (
-    FOREIGN,
+    ANOTHER_SITE,
     RIVAL_SHARE,
-    SAME_PLACE,
     SEED_INTERVAL,
     UNSURVEYED,
     WIDE,
     Layers,
+    same_place,
 )
 from ssp_localization.tracking.settings import LocalizerSettings
 from ssp_localization.tracking.windows import WINDOWS
@@ -30,6 +34,14 @@ STOP_RADIUS = 0.05  # m
 LEAST_AT_STOP = 3  # scans before they outweigh the previous position
 MOST_AT_STOP = 30  # more add little, and each costs time
 
+_LOG_DISTANCE_PRIOR = np.log(DISTANCE_PRIOR)
+
+
+class PaperTrack(NamedTuple):
+    previous: tuple[Pose, int] | None = None  # with its floor
+    stamp: float | None = None
+    factors: tuple[Floats, Floats] | None = None  # the latest log-likelihood and log window
+
 
 class PaperTracker:
     """Likelihood times a window around the previous estimate (equation 8)."""
@@ -37,30 +49,28 @@ class PaperTracker:
     def __init__(
         self, positions: Floats, floors: Ints, calibration: Calibration, settings: LocalizerSettings
     ) -> None:
-        self.configure(positions, floors, calibration, settings)
-        self.reset()
-
-    def configure(
-        self, positions: Floats, floors: Ints, calibration: Calibration, settings: LocalizerSettings
-    ) -> None:
         self._positions, self._floors = positions, floors
         self._calibration, self._settings = calibration, settings
         self._window = WINDOWS["gaussian" if settings.window == "auto" else settings.window]
-        self._factors: tuple[Floats, Floats] | None = None
 
-    def reset(self) -> None:
-        self._previous: tuple[Pose, int] | None = None
-        self._stamp: float | None = None
-        self._factors = None
+    def start(self) -> PaperTrack:
+        return PaperTrack()
 
-    def seed(self, pose: Pose, covariance: Floats, floor: int) -> None:
-        self._previous = pose, floor
+    def seeded(self, pose: Pose, covariance: Floats, floor: int) -> PaperTrack:
+        return PaperTrack((pose, floor))
 
-    def update(self, stamp: float, evidence: Evidence, odometry: Pose | None = None) -> Estimate:
-        if not len(evidence.cells):
-            return Estimate.no_fix(stamp, FOREIGN)
-        log_likelihood = evidence.dense(len(self._positions))
-        log_prior = self._log_prior(SEED_INTERVAL if self._stamp is None else stamp - self._stamp)
+    def step(
+        self,
+        track: PaperTrack,
+        stamp: float,
+        evidence: Mapping[Hashable, Evidence],
+        odometry: Pose | None = None,
+    ) -> tuple[PaperTrack, Estimate]:
+        if not evidence:
+            return track, Estimate.no_fix(stamp, ANOTHER_SITE)
+        whole = Evidence.combined([*evidence.values()])
+        log_likelihood = whole.dense(len(self._positions))
+        log_prior = self._log_prior(track, stamp)
         log_posterior = log_likelihood + log_prior
         if log_posterior.max() == -np.inf:  # a circle that holds no possible point
             log_prior, log_posterior = np.zeros(len(self._positions)), log_likelihood
@@ -77,43 +87,44 @@ class PaperTracker:
         logs = (tempered + log_prior)[candidates]
         weights, near = np.exp(logs - logs.max()), offsets[candidates]
         covariance = (near.T * weights) @ near / weights.sum() + POINT_VARIANCE * np.eye(2)
-        reason = self._doubt(evidence, np.exp(tempered), offsets, floor, covariance)
+        reason = self._objection(whole, np.exp(tempered), offsets, floor, covariance)
 
-        pose = Pose(*mean.tolist())
-        self._previous, self._stamp = (pose, floor), stamp
-        self._factors = log_likelihood, log_prior
-        status = Status.AMBIGUOUS if reason else Status.TRACKING
-        return Estimate(stamp, status, reason, pose, covariance, math.nan, floor)
+        pose, status = Pose(*mean.tolist()), Status.AMBIGUOUS if reason else Status.TRACKING
+        estimate = Estimate(stamp, status, reason, pose, covariance, math.nan, floor)
+        return PaperTrack((pose, floor), stamp, (log_likelihood, log_prior)), estimate
 
-    def predict(self, stamp: float, odometry: Pose) -> None:
+    def predict(self, track: PaperTrack, stamp: float, odometry: Pose) -> None:
         """The paper's method never learns the heading."""
 
-    def layers(self) -> Layers | None:
-        return self._factors and Layers.of(*self._factors)
+    def layers(self, track: PaperTrack) -> Layers | None:
+        return track.factors and Layers.of(*track.factors)
 
-    def _doubt(
+    def _objection(
         self, evidence: Evidence, likelihood: Floats, offsets: Floats, floor: int, spread: Floats
     ) -> str:
         """Why the fix cannot be called `tracking`, if there is a reason."""
-        same_place = SAME_PLACE * self._calibration.error
-        here = (offsets[:, 0] ** 2 + offsets[:, 1] ** 2 < same_place**2) & (self._floors == floor)
-        if evidence.on_map < 0:
-            return FOREIGN
+        near = same_place(self._calibration.error)
+        here = (offsets[:, 0] ** 2 + offsets[:, 1] ** 2 < near**2) & (self._floors == floor)
+        distance = int((evidence.distances + _LOG_DISTANCE_PRIOR).argmax())
+        if distance == len(DISTANCES):
+            return ANOTHER_SITE
         if likelihood @ here < RIVAL_SHARE * likelihood.sum():
             return "the scan fits another place better"
-        if evidence.novelty > 2:
+        if DISTANCES[distance] > near:
             return UNSURVEYED
-        return WIDE if spread.trace() > same_place**2 else ""
+        return WIDE if spread.trace() > near**2 else ""
 
-    def _log_prior(self, elapsed: float) -> Floats:
+    def _log_prior(self, track: PaperTrack, stamp: float) -> Floats:
         """The window; uniform for the first fix."""
-        if self._previous is not None and self._settings.window != "none":
-            pose, floor = self._previous
-            squared = (self._positions[:, 0] - pose.x) ** 2 + (self._positions[:, 1] - pose.y) ** 2
-            if floor != NO_FLOOR:
-                squared += (FLOOR_HEIGHT * (self._floors - floor)) ** 2
-            return self._window(np.sqrt(squared), self._settings.reach(elapsed))
-        return np.zeros(len(self._positions))
+        if track.previous is None or self._settings.window == "none":
+            return np.zeros(len(self._positions))
+        pose, floor = track.previous
+        squared = (self._positions[:, 0] - pose.x) ** 2 + (self._positions[:, 1] - pose.y) ** 2
+        if floor != NO_FLOOR:
+            squared += (FLOOR_HEIGHT * (self._floors - floor)) ** 2
+        # The scan of a second receiver may be no later than the previous one.
+        elapsed = SEED_INTERVAL if track.stamp is None else max(stamp - track.stamp, SAME_INSTANT)
+        return self._window(np.sqrt(squared), self._settings.reach(elapsed))
 
 
 class ScanPool:

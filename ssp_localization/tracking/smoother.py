@@ -1,39 +1,61 @@
 """Using later scans too: the Rauch-Tung-Striebel smoother over the adaptive tracker's fixes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from ssp_localization.core.arrays import Floats
 from ssp_localization.core.estimate import Status
-from ssp_localization.tracking.adaptive import Fix
-from ssp_localization.tracking.belief import SIZE
-from ssp_localization.tracking.hypotheses import GLOBAL
-from ssp_localization.tracking.motion import Motion, Transition
+from ssp_localization.tracking.adaptive import AdaptiveTrack
+from ssp_localization.tracking.belief import Gaussian, Mode
+from ssp_localization.tracking.fix import Fix
 
 
-def smooth(fixes: Sequence[Fix], motion: Motion) -> list[Fix]:
-    """Nothing is carried back over a jump, a change of floor or a reset of the odometry."""
-    smoothed = list(fixes[-1:])
-    for fix in reversed(fixes[:-1]):
-        smoothed.append(_smoothed(fix, smoothed[-1], motion))
-    return smoothed[::-1]
+class Link(NamedTuple):
+    """A fix, and the linear step that led to it from the one before."""
+
+    fix: Fix
+    matrix: Floats | None  # [state + 1, state + 1]; None if the carrier jumped
+    noise: Floats | None
+
+    @classmethod
+    def of(cls, track: AdaptiveTrack) -> Link:
+        """The step is the mean of the modes', each weighted by how well it turned out to do."""
+        assert track.fix
+        transition, shares = track.updates[0].transition, track.updates[-1].shares
+        followed = shares[: Mode.JUMP].sum()
+        if (
+            transition is None
+            or followed < shares.sum() / 2
+            or track.fix.status is Status.RELOCALIZED
+        ):
+            return cls(track.fix, None, None)
+        matrix, noise = (
+            np.tensordot(shares[: Mode.JUMP] / followed, part[: Mode.JUMP], 1)
+            for part in transition
+        )
+        return cls(track.fix, matrix, noise)
 
 
-def _smoothed(fix: Fix, later: Fix, motion: Motion) -> Fix:
-    belief, shares = fix.belief, np.array(later.shares[:GLOBAL])
-    jumped = later.status is Status.RELOCALIZED or later.shares[GLOBAL] > shares.sum()
-    if jumped or later.step.new_frame or later.belief.floors[0] != belief.floors[0]:
-        return fix
-    # Replay the step, under the models that turned out to explain it.
-    each = belief._replace(mean=belief.mean.repeat(GLOBAL, axis=0))
-    parts = motion.transition(each, later.step, later.speeds[:GLOBAL], later.bias)
-    transition = Transition(*(np.average(part, 0, shares)[None] for part in parts))
-    predicted = transition.predict(belief)
+def smooth(links: Sequence[Link]) -> list[Fix]:
+    """Nothing is carried back over a jump or a change of floor."""
+    smoothed = [link.fix for link in links]
+    for row in reversed(range(len(links) - 1)):
+        fix, later, (_, matrix, noise) = smoothed[row], smoothed[row + 1], links[row + 1]
+        if matrix is not None and noise is not None and later.floor == fix.floor:
+            smoothed[row] = fix._replace(state=_smoothed(fix.state, later.state, matrix, noise))
+    return smoothed
 
-    cross = transition.matrix[0] @ belief.covariance[0]
-    gain = np.linalg.solve(predicted.covariance[0] + 1e-12 * np.eye(SIZE), cross).T
-    mean = belief.mean + (later.belief.mean - predicted.mean) @ gain.T
-    covariance = (
-        belief.covariance + gain @ (later.belief.covariance - predicted.covariance) @ gain.T
+
+def _smoothed(state: Gaussian, later: Gaussian, matrix: Floats, noise: Floats) -> Gaussian:
+    linear, constant = matrix[:-1, :-1], matrix[:-1, -1]
+    cross = linear @ state.covariance
+    predicted = Gaussian(linear @ state.mean + constant, cross @ linear.T + noise[:-1, :-1])
+    gain = np.linalg.solve(predicted.covariance + 1e-9 * np.eye(len(cross)), cross).T
+    return Gaussian(
+        state.mean + gain @ (later.mean - predicted.mean),
+        state.covariance + gain @ (later.covariance - predicted.covariance) @ gain.T,
     )
-    return fix._replace(belief=belief._replace(mean=mean, covariance=covariance))

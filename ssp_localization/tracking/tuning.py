@@ -1,50 +1,47 @@
-"""The constants of the adaptive tracker. docs/localizer.md has the equations."""
+"""The priors of the adaptive tracker. docs/localizer.md has the equations.
+
+None depends on the site: what does is in the map's `Calibration`. The thresholds that turn
+probabilities into a status are in `fix.py`.
+"""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Tuning:
-    # The constant-velocity models; deviations on each axis, as shares of a model's speed
-    speeds: tuple[float, ...] = (0.1, 0.35, 1.2, 4.0)  # m/s; the last is at least the top speed
-    cruise: float = 0.45  # of the velocity that persists,
-    persistence: float = 60.0  # for this many seconds
-    wander: float = 0.5  # of the velocity that changes from scan to scan
+    # Motion without odometry. Deviations are on each axis, as shares of a mode's speed.
+    speeds: tuple[float, ...] = (0.1, 0.35, 1.2, 4.0)  # m/s, from a creeping robot to a runner
+    cruise: float = 0.45  # the deviation of the velocity that persists
+    persistence: float = 60.0  # s for which it does
+    wander: float = 0.5  # the deviation of the velocity that changes from scan to scan
 
-    # The odometry model; random walks
-    slip: float = 0.08  # m in 1 m
-    heading_noise: float = 0.015  # rad in 1 s
-    turn_noise: float = 0.03  # rad in 1 rad
-    drift_noise: float = 2.5e-4  # rad/s in 1 s
-    scale_noise: float = 0.005  # in 1 m
-    drift_deviation: float = 0.01  # rad/s, before anything is known
-    scale_deviation: float = 0.06  # likewise
-    calibrated: float = 0.05  # a scale this near to 1 is drawn to it at every scan,
-    calibrated_deviation: float = 0.35  # as by a measurement with this deviation
+    # Odometry. Each noise is the deviation of a random walk.
+    slip: float = 0.08  # m after 1 m
+    heading_noise: float = 0.015  # rad after 1 s
+    turn_noise: float = 0.03  # rad after 1 rad
+    drift_noise: float = 2.5e-4  # rad/s after 1 s
+    scale_noise: float = 0.008  # after 1 m
+    drift_deviation: float = 0.01  # rad/s: a cheap gyroscope's bias
+    scale_deviation: float = 0.03  # of the wheels' size
+    disorientation: float = 3.0  # m of unmeasured travel over which the heading is lost
 
-    # The map's bias: the part of its error that the next scans share
-    bias_share: float = 0.3  # its deviation on each axis, as a share of a lone scan's error
-    bias_length: float = 5.0  # m of travel over which it is forgotten
-    bias_time: float = 60.0  # s, likewise
-    bias_growth: float = 1.3  # of that deviation, for each unit of a scan's novelty above
-    best_novelty: float = -0.5  # this
+    # The map's bias is the part of a scan's error that the next scans share.
+    bias_share: float = 0.35  # its deviation on each axis, as a share of the measured mean error
+    far_bias_share: float = 0.6  # the same off the survey, where nearly all the error is shared
+    range_bias: float = 0.2  # for ranges, as a share of the distance from surveyed ground
+    bias_length: float = 10.0  # m of travel over which it is forgotten
+    blur: float = 0.5  # spacings: the deviation of the patch that each place stands for
+    persistent: float = 1.0  # how far correlated errors cancel the reward for a narrow window
 
-    persistent: float = 1.1  # how far correlated errors cancel the reward for a narrow window
-    blur: float = 0.9  # each cell stands for a Gaussian patch of this many spacings
+    # The distance from surveyed ground
+    distance_time: float = 10.0  # s after which it is drawn anew; with odometry, `bias_length`
+    look_alike: float = 0.5  # the odds that a scan from 13.5 m away resembles an unrelated place
 
-    # Unsurveyed ground
-    stray: float = 1.5  # lone errors from surveyed ground, for each unit of novelty above 1
-    edge: float = 1.5  # lone errors from the nearest cell at which it begins
-    novelty_odds: float = 2.5
-
-    # Changes of model
-    switching: float = 0.05  # the chance at each scan that the model is drawn anew,
-    pace_rate: float = 0.05  # without odometry from the models' running shares,
-    rarest: float = 0.01  # each at least this,
-    with_odometry: tuple[float, ...] = (1.0, 0.05, 0.01, 0.001)  # and otherwise from these
-
-    # Logs of chances at each scan
-    other_floor: float = -1.0
-    outlier: float = -7.0  # the scan says nothing about the position
-    slipping: float = -3.0  # the wheels turn, but do not explain the motion
-    kidnapping: float = -7.5  # unless the latest scans jumped about too
+    # Changes of mode
+    mode_time: float = 20.0  # s after which the mode is drawn anew, from the carrier's habits
+    habit_rate: float = 0.05  # how far one scan moves those habits
+    rarest: float = 0.01  # the least chance of each mode in that draw
+    slipping: float = 0.5  # the odds, at each scan, of a mode that contradicts trusted odometry
+    other_floor: float = 0.3  # the odds, at each scan, of each other floor
+    kidnapping: float = 1e-4  # the chance, at each scan, of a jump
+    outlier: float = 1e-3  # the chance that a scan was taken somewhere else, as from a cache

@@ -6,8 +6,9 @@ from collections import deque
 import numpy as np
 
 from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.core.estimate import Estimate, Status
-from ssp_localization.core.evidence import Calibration, Evidence
+from ssp_localization.core.evidence import Evidence
 from ssp_localization.core.pose import Pose
 
 FIRST_FIXES = 20  # the prior starts as if this many fixes had been spread evenly
@@ -35,7 +36,8 @@ class Visits:
 
         If the tracker will temper the product, that is undone for the prior beforehand.
         """
-        odds = share / (1 - share) * self._counts[evidence.cells] / self._counts.mean()
+        counts = np.append(self._counts, 0).take(evidence.cells, mode="clip")  # 0 off the survey
+        odds = share / (1 - share) * counts / self._counts.mean()
         log_prior = np.log1p(odds) / (self._calibration.tempering if tempered else 1)
         return evidence._replace(log_likelihood=evidence.log_likelihood + log_prior)
 

@@ -97,7 +97,8 @@ def test_align_moves_a_map_in_place_and_a_survey_into_a_new_file(ssp, site):
     assert np.linalg.norm(load_map("m").model.positions - expected, axis=1).mean() < 0.4
     assert "is an input" in ssp("align old.survey new.survey -o old.survey", code=1)
     ssp("align old.survey new.survey -o moved.survey")
-    ssp("fit moved.survey new.survey -o m --model horus")
+    assert "ssp align" in ssp("fit moved.survey new.survey -o m --model horus", code=1)
+    ssp("fit moved.survey new.survey -o m --model horus --force")
 
 
 def heat_maps(page):

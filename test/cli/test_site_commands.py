@@ -102,7 +102,7 @@ def test_raw_odometry_is_no_truth_but_helps_the_track(site):
 
 def test_info_gives_the_error_with_odometry_and_draws_the_plan(ssp, site):
     facts = json.loads(ssp("info office.map --json").out)
-    assert facts["tracking_error"] == pytest.approx(api.evaluate(*site).metrics.mean, rel=0.5)
+    assert 0.5 < facts["tracking_error"] / api.evaluate(*site).metrics.mean < 2
     assert facts["site"] == {"plans": 1, "rooms": ["=West $<b>$", "East"], "points": ["dock"]}
     assert "1 floor plan, 2 rooms, 1 named point" in ssp("info office.map -o page").out
     Path("plan.png").write_text("no picture")

@@ -9,8 +9,9 @@ from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
 from ssp_localization.evaluation import learned
 from ssp_localization.evaluation.metrics import Comparison
+from ssp_localization.evaluation.sharing import SharedMap
 from ssp_localization.evaluation.study.experiments import WITH, WITHOUT, run_study
-from ssp_localization.evaluation.study.lockstep import SharedMap, Variant, follow
+from ssp_localization.evaluation.study.lockstep import Variant, follow
 from ssp_localization.evaluation.study.networks import choose_networks
 from ssp_localization.mapping.fit import fit
 from ssp_localization.models.paper import gp

@@ -31,8 +31,8 @@ def path(tmp_path):
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.map", "w") as archive:
-        archive.writestr(HEADER, json.dumps({"format": 3}))
-    with pytest.raises(SspError, match=r"new\.map: map format 3 is newer"):
+        archive.writestr(HEADER, json.dumps({"format": 4}))
+    with pytest.raises(SspError, match=r"new\.map: map format 4 is newer"):
         load_map(tmp_path / "new.map")
 
 
@@ -53,11 +53,11 @@ def test_a_missing_map_is_named(tmp_path):
 
 
 def test_a_damaged_map_is_refused_or_still_whole(path):
-    whole, levels = path.read_bytes(), load_map(path).model.field.mean
+    whole, levels = path.read_bytes(), load_map(path).model.maps[0].field.table
     for place in range(0, len(whole), 7):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
         try:
-            found = load_map(path).model.field.mean
+            found = load_map(path).model.maps[0].field.table
         except SspError:
             continue
         assert np.array_equal(found, levels)

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from scipy import stats
 
 from ssp_localization.api import LocalizerSettings, ReadSettings, load_map, locate, read_recording
 
@@ -72,23 +71,17 @@ def test_the_papers_method_gives_the_same_positions(expected, name, window):
     np.testing.assert_allclose(found, expected[f"{name}.{window}"])
 
 
-def test_the_default_models_arrays_give_the_released_likelihoods(expected):
-    """Today's model scores them in a better way, so this is the formula of 0.1.0."""
-    radio_map, run = map_and_run("pooled")
-    model, field = radio_map.model, radio_map.model.field
-    np.testing.assert_array_equal(model.positions, expected["pooled.positions"][:, :2])
-    heard, mean, scale = (
-        part[field.row].reshape(len(field.row), -1)[:, : len(model.positions)]
-        for part in (field.heard, field.mean, field.scale)
-    )
-    chance = 0.02 + 0.96 * heard
-    for scan, pinned in zip(run.scans[::4], expected["pooled.likelihoods"], strict=True):
-        columns, levels = model.access_points.known(scan)
-        logs = 0.4 * np.log1p(-chance)
-        logs[columns] = 0.6 * np.log(chance[columns])
-        logs[columns] += stats.t.logpdf(levels[:, None], 4, mean[columns], scale[columns])
-        power = radio_map.calibration.tempering * np.sqrt(12 / max(field.worth[columns].sum(), 6))
-        assert np.ptp(power * field.worth @ logs - pinned) < 0.01
+def test_the_default_model_keeps_its_cells_and_levels(expected):
+    """Today's model scores them in another way, so they are compared with the file's arrays."""
+    model, stored = load_map(FOLDER / "pooled.map").model, np.load(FOLDER / "pooled.map")
+    places = np.column_stack([model.positions, model.floors]).tolist()
+    order = [places.index(place) for place in expected["pooled.positions"].tolist()]
+    row, heard, mean = (stored[f"field.{name}"] for name in ("row", "heard", "mean"))
+    for bssid, rows in zip(model.bssids, row, strict=True):
+        is_heard, levels = (part[rows].ravel()[: len(order)] for part in (heard > 0.6, mean))
+        assert model.expected_levels(bssid)[order][is_heard] == pytest.approx(
+            levels[is_heard], abs=0.6
+        )
 
 
 @pytest.mark.parametrize("variant", ["wifi", "odometry"])

@@ -171,7 +171,9 @@ def test_it_follows_a_new_fit_only_if_that_has_another_frame(map_file, drive):
 
 def test_it_survives_the_numbering_of_a_single_floor(map_file, radio_map):
     def save_with(floors):
-        save_map(replace(radio_map, model=replace(radio_map.model, floors=floors)), map_file)
+        (own,) = radio_map.model.maps
+        maps = [replace(own, ground=replace(own.ground, floors=floors))]
+        save_map(replace(radio_map, model=radio_map.model.of(maps)), map_file)
 
     count = len(radio_map.model.floors)
     save_with(np.full(count, 3))

@@ -60,3 +60,24 @@ def test_poses_of_other_scans_and_odometry_are_refused(site):
         align(radio_map, replace(run, samples=samples))
     with pytest.raises(SspError, match="not odometry"):
         align(radio_map, replace(run, frame="odom"))
+
+
+def jumped(run, rows):
+    away = Pose(9, -6, 0.4)
+    samples = (s._replace(pose=away.compose(s.pose)) if n in rows else s for n, s in enumerate(run))
+    return replace(run, samples=tuple(samples))
+
+
+@pytest.mark.parametrize("start", [60, 160, 240])
+def test_poses_that_jump_to_another_frame_are_refused(site, start):
+    radio_map, run = site
+    with pytest.raises(SspError, match="two frames"):
+        align(radio_map, jumped(run, range(start, len(run))))
+
+
+def test_a_short_spell_of_wrong_poses_is_left_out_and_named(site):
+    radio_map, run = site
+    offset = align(radio_map, jumped(run, range(100, 115)))
+    assert offset.distance < 0.4
+    assert offset.left_out[0] == pytest.approx((105, 115), abs=5)
+    assert offset.note.startswith("left out the poses from 1")

@@ -19,12 +19,17 @@ from ssp_localization.api import (
     load_map,
     save_map,
 )
+from ssp_localization.core.calibration import Calibration
+from ssp_localization.core.ground import Ground
 from ssp_localization.mapping.calibration import held_out_errors
 from ssp_localization.mapping.folds import split_into_folds
 from ssp_localization.models.pooled import field as constants
 from ssp_localization.models.pooled.model import Pooled
-from ssp_localization.models.pooled.receiver import Channel, Repeats, mean_but_lowest
+from ssp_localization.models.pooled.pooling import pool
+from ssp_localization.models.pooled.responders import geometry
+from ssp_localization.models.pooled.sums import Sums
 from ssp_localization.models.pooled.tuning import Tuning
+from ssp_localization.models.pooled.weights import freshness
 
 TUNING = Tuning(bandwidth=2.0, offset_deviation=1e-3)
 BEACONS = np.arange(0, 121, 5.0)  # m along a corridor
@@ -43,17 +48,12 @@ def corridor(xs, lag=0.0, seed=0):
 
 def pooled(survey, width=0.5):
     """The model at a bandwidth of 2 spacings."""
-    (fitter,) = Pooled.fitters(survey, FitSettings(spacing=2 * width), TUNING)
+    fitter = next(Pooled.fitters(survey, FitSettings(spacing=2 * width), TUNING))
     return fitter(np.ones(len(survey), bool))
 
 
-def hear(model, scan):
-    return Channel(model.field, model.access_points).hear(scan)
-
-
 def at(model, cell, column):
-    field, (tile, place) = model.field, divmod(cell, 64)
-    return [part[field.row[column, tile], place] for part in (field.heard, field.mean, field.scale)]
+    return model.maps[0].field.at(np.array(column), cell).tolist()
 
 
 def passes(count, length=40.0):
@@ -62,43 +62,73 @@ def passes(count, length=40.0):
 
 
 def test_pooling_equals_a_slow_loop():
-    survey = corridor(np.arange(0, 7.0, 0.5))
-    model, column = pooled(survey), 4  # heard in only part of the survey
-    faint = np.percentile(np.concatenate([scan.rssi for scan in survey.scans]), 10)
-    for cell, (x, _) in enumerate(model.positions):
-        weights, levels, total = [], [], 0
-        for scan, pose, *_ in survey:
-            weight = math.exp(0.25 - math.hypot(0.25, pose.x - x)) / (1 + 1 / TUNING.cell_scans)
-            total += weight
-            if "ap04" in scan.bssids:
-                weights.append(weight)
-                levels.append(scan.rssi[scan.bssids.index("ap04")])
-        mean = np.average([*levels, faint], weights=[*weights, TUNING.faint_scans])
-        squares = [*(np.array(levels) - mean) ** 2, TUNING.prior_deviation**2]
-        scale = math.sqrt(np.average(squares, weights=[*weights, TUNING.prior_scans]))
-        found = at(model, cell, column)
-        assert found == pytest.approx([sum(weights) / total, mean, scale], rel=1e-3)
+    random, xs, tuning = np.random.default_rng(0), np.arange(0, 7.0, 0.5), Tuning(bandwidth=2.0)
+    scans, levels = random.integers(1, 9, len(xs)), random.normal(12, 5, len(xs))
+    heard = np.flatnonzero(random.random(len(xs)) < 0.6)
+    moments = scans[heard] * levels[heard] ** np.array([[0], [0], [1], [2]])
+    sums = Sums.merging(scans, heard, 0 * heard, moments, baseline=-90.0)
+    ground = Ground.of_cells(np.column_stack([xs, 0 * xs]), np.zeros(len(xs), int), 0.5)
+    row, table = pool(sums, 1, ground, tuning)
+    for cell, x in enumerate(xs):
+        weights = np.exp(-abs(xs - x)) * scans / (1 + scans / tuning.cell_scans)
+        mean = np.average([*levels[heard], 0], weights=[*weights[heard], tuning.faint_scans])
+        squares = [*(levels[heard] - mean) ** 2, tuning.prior_deviation**2]
+        scale = math.sqrt(np.average(squares, weights=[*weights[heard], tuning.prior_scans]))
+        expected = [weights[heard].sum() / weights.sum(), mean - 90, scale]
+        assert table[:, row[0, 0], cell].tolist() == pytest.approx(expected, rel=2e-3)
 
 
 def test_the_likelihood_equals_a_slow_loop_over_students_t():
     survey = corridor(passes(1))
     model, scan = pooled(survey), survey.scans[30]
-    heard = hear(model, scan)._replace(cutoff=-120.0, depth=1.0, offset_variance=1e-9)
-    levels, size = dict(zip(heard.columns, heard.levels, strict=True)), heard.weights.sum()
+    field, measured = model.maps[0].field, model.scorer(Calibration()).measure(scan)[0]
+    measured = measured._replace(cutoff=-120.0, offset_variance=1e-9, present=1.0)
+    offsets = field.match(measured, np.arange(2))
+    levels, size = dict(zip(measured.columns, measured.values, strict=True)), measured.size
     shape, slow = TUNING.unheard_weight * size + TUNING.incomplete, []
     for cell in range(len(model.positions)):
-        total = missing = 0
-        for column, weight in enumerate(model.field.weight):
+        suggested, precision = offsets.offsets[cell].item(), offsets.precisions[cell].item()
+        variance = (3e-9 + suggested**2) / 4  # of the offset's prior, as reweighted
+        offset, total, missing = suggested * variance / (variance + 1 / precision), 0, 0
+        for column, weight in enumerate(field.weight):
             share, mean, scale = at(model, cell, column)
             chance = TUNING.surprise + (1 - 2 * TUNING.surprise) * share
             if column in levels:
-                density = stats.t.pdf(levels[column], 3, mean, scale) / stats.t.pdf(0, 3)
+                density = stats.t.pdf(levels[column] - offset, 3, mean, scale) / stats.t.pdf(0, 3)
                 total += weight * math.log(chance**TUNING.heard_weight * density + TUNING.outlier)
             else:
                 missing -= weight * math.log((1 - chance) / (1 - TUNING.surprise))
-        slow.append(total - shape * math.log1p(TUNING.unheard_weight * missing / shape))
-    fast = model.field.match(heard, np.arange(2)).log_likelihood[: len(slow)]
-    assert fast == pytest.approx(np.multiply(slow, math.sqrt(12 / max(size, 12))), abs=0.01)
+        total -= shape * math.log1p(TUNING.unheard_weight * missing / shape)
+        slow.append(total * math.sqrt(12 / max(size, 12)) - 2 * math.log1p(offset**2 / 3e-9))
+    assert offsets.log_likelihood[: len(slow)] == pytest.approx(slow, abs=0.1)
+
+
+def test_the_evidence_points_further_from_the_survey_the_further_a_scan_is():
+    radio_map, found = fit(corridor(passes(4))), []
+    for x in (30, 46, 60):
+        scans = corridor(np.full(9, x, float), seed=1).scans
+        found.append(sum(radio_map.scorer().score(scan).distances for scan in scans).argmax())
+    assert found[0] <= 1 < found[1] <= found[2]
+
+
+def test_waiting_teaches_a_receiver_nothing():
+    scorer = fit(corridor(passes(4))).scorer()
+    states = []
+    for scan in changed(corridor(np.full(50, 20.0)), lambda _, heard: heard | {"new": -50}).scans:
+        _, scorer = scorer.observe(scan)
+        states.append(scorer.state[:4])
+    assert len(set(states)) == 1
+
+
+def test_responders_are_found_from_ranges_with_outliers():
+    random = np.random.default_rng(0)
+    cells = random.uniform(0, 20, (200, 2))
+    ranges = np.hypot(np.linalg.norm(cells - (26, 7), axis=1), 1.5) + 2 + random.normal(0, 0.2, 200)
+    ranges[:20] += 10
+    moments = ranges ** np.array([[0], [0], [1], [2]])
+    sums = Sums.merging(np.ones(200), np.arange(200), np.zeros(200, int), moments, 0.0)
+    ground = Ground.of_cells(np.vstack([cells, (26, 37)]), np.zeros(201, int), 1.0)
+    assert geometry(sums, ground, 1)(np.array(0), np.array(200)) == pytest.approx(32, abs=0.7)
 
 
 def test_the_search_finds_the_best_cell_among_few(monkeypatch):
@@ -134,14 +164,8 @@ def test_an_access_point_that_has_moved_is_distrusted_during_the_run():
     run = changed(corridor(passes(1)[:60], seed=1), lambda _, levels: levels | {"ap07": -40})
     fixes = [localizer.update(scan).pose for scan in run.scans]
     errors = [abs(fix.x - x) for fix, x in zip(fixes[20:], run.positions[20:, 0], strict=True)]
-    assert localizer.scorer.learned()["distrusted access points"] == "ap07"
+    assert localizer.learned()["distrusted access points"] == "ap07"
     assert np.mean(errors) < 0.6
-
-
-def test_a_scan_is_judged_without_its_worst_reading_unless_that_is_all_it_has():
-    values, weights = np.array([-2.0, -9.0, -1.0]), np.array([3.0, 1.0, 1.0])
-    assert mean_but_lowest(values, weights) == pytest.approx(-7 / 4, abs=0.01)
-    assert mean_but_lowest(values[1:2], weights[1:2]) == pytest.approx(-9)
 
 
 def test_one_access_point_out_of_place_does_not_make_short_scans_foreign():
@@ -192,17 +216,14 @@ def test_bssids_of_one_radio_share_one_vote():
 
     survey = corridor(passes(20, length=10))
     model = fit(Recording(tuple(s._replace(scan=with_twins(s.scan)) for s in survey))).model
-    weight = dict(zip(model.access_points.bssids, model.field.weight, strict=True))
+    weight = dict(zip(model.access_points.bssids, model.maps[0].field.weight, strict=True))
     assert [weight[name] for name in ("a", "b", "ap01")] == pytest.approx([1 / 3] * 3, abs=0.06)
     assert weight["ap02"] == pytest.approx(1, abs=0.1)
 
 
 def test_cached_readings_count_for_less_but_chance_repeats_do_not():
-    repeats, columns = Repeats(10, TUNING), np.arange(10)
-    repeats.weigh(columns, np.full(10, -50))
-    assert list(repeats.weigh(columns, np.where(columns < 2, -50, -60))) == [1] * 10
-    weights = repeats.weigh(columns, np.where(columns < 2, -50, np.where(columns < 6, -60, -70)))
-    assert weights == pytest.approx([0.5] * 6 + [1] * 4)
+    assert list(freshness(np.arange(10) < 2, 0.3)) == [1] * 10
+    assert freshness(np.arange(10) < 6, 0.3) == pytest.approx([0.5] * 6 + [1] * 4)
 
 
 def test_nothing_is_pooled_across_floors():

@@ -6,7 +6,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from ssp_localization.msg import LocalizerStatus
 from visualization_msgs.msg import MarkerArray
 
-from ssp_localization.core.evidence import Calibration
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.formats.map_file import save_map
 from ssp_localization.mapping.fit import fit
 from ssp_localization.models.radio_map import Origin, RadioMap

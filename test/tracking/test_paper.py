@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ssp_localization.core.calibration import Calibration
 from ssp_localization.core.estimate import Status
-from ssp_localization.core.evidence import Calibration, Evidence
+from ssp_localization.core.evidence import Evidence
 from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.scan import RssiScan
-from ssp_localization.tracking.paper import PaperTracker, ScanPool
+from ssp_localization.tracking.paper import PaperTrack, PaperTracker, ScanPool
 from ssp_localization.tracking.settings import LocalizerSettings
 from ssp_localization.tracking.windows import WINDOWS
 
@@ -29,9 +30,23 @@ def evidence(likelihood):
     return Evidence.everywhere(np.log(likelihood))
 
 
+class Paper(PaperTracker):
+    """With its latest track."""
+
+    track = PaperTrack()
+
+    def seed(self, *pose):
+        self.track = self.seeded(*pose)._replace(stamp=self.track.stamp)
+
+    def update(self, stamp, evidence):
+        self.track, estimate = self.step(self.track, stamp, {0: evidence})
+        return estimate
+
+
 def tracker(positions=LINE, floors=None, **choices):
     floors = np.full(len(positions), NO_FLOOR) if floors is None else np.array(floors)
-    return PaperTracker(positions, floors, Calibration(tempering=1.0), LocalizerSettings(**choices))
+    settings = LocalizerSettings(**choices)
+    return Paper(positions, floors, Calibration(tempering=1.0), settings)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +70,7 @@ def test_the_posterior_by_hand():
     estimate = paper.update(2, evidence([0.2, 0.35, 0.45]))
     products = np.array([0.2, 0.212286, 0.060901])
     assert estimate.pose[:2] == (2, 0)
-    assert paper.layers().posterior == pytest.approx(products / products.max(), rel=1e-4)
+    assert paper.layers(paper.track).posterior == pytest.approx(products / products.max(), rel=1e-4)
     variance = 4 * (0.2 + 0.060901) / products.sum() + 0.25
     assert estimate.covariance == pytest.approx(np.diag([variance, 0.25]), rel=1e-4)
 
@@ -103,5 +118,5 @@ def test_a_window_that_traps_the_estimate_is_not_called_tracking():
     assert paper.update(1, evidence([1, 1e-9, 1e-9])).status is Status.TRACKING
     trapped = paper.update(2, evidence([1e-9, 1e-9, 1]))
     assert (trapped.pose[:2], trapped.status) == ((0, 0), Status.AMBIGUOUS)
-    foreign = paper.update(3, evidence([1, 1e-9, 1e-9])._replace(on_map=-1.0))
+    foreign = paper.update(3, evidence([1, 1e-9, 1e-9])._replace(distances=20 * np.eye(6)[-1]))
     assert (foreign.pose[:2], foreign.reason) == ((0, 0), "the scan fits no place on this map")

@@ -17,7 +17,8 @@ from ssp_localization.evaluation import baselines
 from ssp_localization.evaluation.evaluate import check_truth
 from ssp_localization.evaluation.learned import learned_baselines
 from ssp_localization.evaluation.metrics import Comparison, Metrics
-from ssp_localization.evaluation.study.lockstep import SharedMap, Variant, follow
+from ssp_localization.evaluation.sharing import SharedMap
+from ssp_localization.evaluation.study.lockstep import Variant, follow
 from ssp_localization.evaluation.study.networks import choose_networks
 from ssp_localization.mapping.fit import fit
 from ssp_localization.models.radio_map import RadioMap

@@ -2,48 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.estimate import Estimate
-from ssp_localization.core.evidence import Calibration, Evidence
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.progress import progress
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import Scan
-from ssp_localization.models.contract import Model, Scorer
-from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.tracking.localizer import Localizer
 
 Key = TypeVar("Key", bound=Hashable)
-
-
-@dataclass(frozen=True, eq=False)
-class SharedMap(RadioMap):
-    """A map whose localizers all get one scorer, which therefore must not learn from scans."""
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return _Once(self.model, self.calibration)
-
-    def scorer(self) -> Scorer:
-        return self._scorer
-
-
-class _Once(Scorer):
-    """Scores the latest scans only once, however often it is asked."""
-
-    def __init__(self, model: Model, calibration: Calibration) -> None:
-        super().__init__(model, calibration)
-        self._cached = lru_cache(maxsize=4)(super().score)
-
-    def score(self, scan: Any, earlier: Sequence[Any] = ()) -> Evidence:
-        return self._cached(scan, tuple(earlier))
 
 
 class Follower(Protocol):

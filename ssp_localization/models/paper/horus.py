@@ -64,7 +64,7 @@ class Horus(DensityModel):
         )
         heard = log_gaussian(levels.astype(np.float32)[:, None], mean, deviation) - silence
         log_likelihood = total[points] + heard.sum(axis=0, dtype=float)
-        return Evidence(points, log_likelihood, fit=float(log_likelihood.max()))
+        return Evidence(points, log_likelihood)
 
     @cached_property
     def _clusters(self) -> list[Ints]:

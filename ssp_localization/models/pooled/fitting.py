@@ -1,64 +1,91 @@
-"""From a survey to the default model."""
+"""From a survey to the maps of its sensors."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
 
-from ssp_localization.core.arrays import Bools, Floats, Ints
+from ssp_localization.core.arrays import Bools, Ints
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.scan import Readings, Scan
-from ssp_localization.models.pooled.cells import Cells
-from ssp_localization.models.pooled.field import Field
-from ssp_localization.models.pooled.receiver import Repeats
-from ssp_localization.models.pooled.sums import Sums
+from ssp_localization.core.ground import Ground
+from ssp_localization.core.scan import Readings, RssiScan
+from ssp_localization.models.pooled import sensors, weights
+from ssp_localization.models.pooled.layout import with_grids
+from ssp_localization.models.pooled.sensor_map import SensorMap
+from ssp_localization.models.pooled.sums import Sums, entries_of
 from ssp_localization.models.pooled.tuning import Tuning
-from ssp_localization.models.pooled.weights import offsets_and_worth
 
-LARGEST_SITE = 2_000_000_000  # cells x access points; the tiles' index is then 500 MB
-SMOOTH = 1.4  # spacings: the bandwidth of the field against which scans and BSSIDs are judged
-
-
-class Survey:
-    """Scans in their cells, read once for all the fields that calibration tries."""
-
-    def __init__(self, scans: Sequence[Scan], cells: Cells, cell: Ints, tuning: Tuning) -> None:
-        readings, self._cells, self._cell = Readings.of(scans), cells, cell
-        self.bssids = readings.access_points.bssids
-        if not self.bssids:
-            raise SspError("the survey has no levels in dBm; ranges alone are not enough")
-        check_size(cells, len(self.bssids))
-        self._kernels = cache(lambda bandwidth: cells.kernels(bandwidth, tuning.flat_top))
-        fresh, faint = freshness(readings, tuning), float(np.percentile(readings.level, 10))
-
-        # A first field shows each scan's offset, as when several phones made the survey.
-        self._scans = Sums.of_scans(readings, fresh, faint)
-        sums = self.sums(np.ones(len(scans), bool))
-        first = sums.pool(self._kernels(SMOOTH), np.ones(len(self.bssids)), tuning)
-        offsets, self.worth = offsets_and_worth(readings, cell, cells.positions[cell], first)
-        readings = readings._replace(level=readings.level - offsets[readings.scan])
-        self._scans = Sums.of_scans(readings, fresh, faint)
-
-    def sums(self, used: Bools) -> Sums:
-        return self._scans.gathered(self._cells.gather(self._cell, used))
-
-    def pool(self, used: Bools, tuning: Tuning) -> tuple[Field, Sums]:
-        sums = self.sums(used)
-        return sums.pool(self._kernels(tuning.bandwidth), self.worth, tuning), sums
+LARGEST_SITE = 2_000_000_000  # cells x access points; the tiles' index is then 125 MB
+SMOOTH = 1.4  # spacings: the bandwidth of the field against which scans and BSSIDs are reviewed
 
 
-def check_size(cells: Cells, access_points: int) -> None:
-    if len(cells) * access_points > LARGEST_SITE:
+class SensorSurvey:
+    """One sensor's scans in their cells, read once for all the maps that calibration tries."""
+
+    def __init__(
+        self, sensor: str, scans: dict[int, RssiScan], ground: Ground, cells: Ints, tuning: Tuning
+    ) -> None:
+        """`scans` are by their row in the survey, and `cells` has the cell of every row."""
+        self._sensor, self._ground, self._rows = sensor, ground, np.array(list(scans))
+        self._cells, readings = cells[self._rows], Readings.of(list(scans.values()))
+        self.access_points, self._scan = readings.access_points, readings.scan
+        check_size(len(ground), len(self.access_points))
+        entries = entries_of(self._cells[readings.scan], readings.column)
+        self._entries, self._entry = entries[:2], entries[2]
+        is_ranging, chance = (
+            sensor == sensors.RANGING,
+            sensors.tuning_for(sensor, tuning).chance_repeats,
+        )
+        self._baseline = 0.0 if is_ranging else float(np.percentile(readings.level, 10))
+        self._values = readings.level - np.float32(self._baseline)
+        self._fresh = weights.fresh_weights(readings, chance)
+        self._weights = weights.by_ground(
+            np.append(0, np.diff(self._cells) != 0).cumsum(), tuning.visit_scans
+        )
+        self.worth = np.ones(len(self.access_points), np.float32)
+
+        everything = np.ones(len(cells), bool)
+        first = self._pooled(everything, ground, replace(tuning, bandwidth=SMOOTH)).field
+        offsets, agreement, self.worth = weights.review(
+            readings, self._cells, ground.positions[self._cells], first
+        )
+        self._values -= offsets[readings.scan]
+        self._weights *= agreement
+
+    def fit(self, used: Bools, tuning: Tuning) -> SensorMap:
+        """From the used rows. Calibration holds some out, and needs the surveyed cells alone."""
+        needs_grids = self._sensor == sensors.RANGING and used.all()
+        return self._pooled(used, with_grids(self._ground) if needs_grids else self._ground, tuning)
+
+    def _pooled(self, used: Bools, ground: Ground, tuning: Tuning) -> SensorMap:
+        own = sensors.tuning_for(self._sensor, tuning)
+        sums = self._sums(used)
+        return SensorMap.pooling(self._sensor, self.access_points, ground, sums, self.worth, own)
+
+    def _sums(self, used: Bools) -> Sums:
+        of_scan = (used[self._rows] * self._weights).astype(np.float32)
+        values, moments = of_scan[self._scan], np.empty((4, len(self._entries[0])), np.float32)
+        for moment, factor in enumerate((1, self._fresh, self._values, self._values)):
+            values *= factor
+            moments[moment] = np.bincount(self._entry, values)
+        scans = np.bincount(self._cells, of_scan, len(self._ground)).astype(np.float32)
+        return Sums(scans, *self._entries, moments, self._baseline).kept(moments[0] > 0)
+
+
+def by_sensor(scans: Sequence[RssiScan]) -> dict[str, dict[int, RssiScan]]:
+    """Each sensor's parts of the scans, by their row."""
+    parts: dict[str, dict[int, RssiScan]] = {sensor: {} for sensor in sensors.SENSORS}
+    for row, scan in enumerate(scans):
+        for sensor, part in sensors.split(scan).items():
+            parts[sensor][row] = part
+    return {sensor: own for sensor, own in parts.items() if own}
+
+
+def check_size(cells: int, access_points: int) -> None:
+    if cells * access_points > LARGEST_SITE:
         raise SspError(
-            f"the survey has {len(cells):,} cells and {access_points:,} access points; "
+            f"the survey has {cells:,} cells and {access_points:,} access points; "
             f"their product may be {LARGEST_SITE:,} at most, so split the site"
         )
-
-
-def freshness(readings: Readings, tuning: Tuning) -> Floats:
-    repeats = Repeats(len(readings.access_points), tuning)
-    spans = (slice(*span) for span in pairwise(readings.starts.tolist()))
-    return np.concatenate([repeats.weigh(readings.column[s], readings.level[s]) for s in spans])

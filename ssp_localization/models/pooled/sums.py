@@ -1,90 +1,86 @@
-"""A survey summed up by cell: all that pooling, and a later update, need of it."""
+"""A sensor's survey summed up by cell: all that pooling, and a later update, need of it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ssp_localization.core.arrays import Floats, Ints
-from ssp_localization.core.scan import Readings
-from ssp_localization.models.pooled.field import TILE, Field, cells_of
-from ssp_localization.models.pooled.tuning import Tuning
+from ssp_localization.core.arrays import Bools, Floats, Ints
 
-RARELY_HEARD = 0.005  # a tile stores no access point that is heard less than this in every cell
-MOMENTS = 4  # for each access point: times heard, fresh readings, their sum, their sum of squares
+HEARD, FRESH, TOTAL, SQUARES = range(4)  # the moments
 
 
 class Sums(NamedTuple):
-    """A row for each cell, or for each scan, as the arrays of a sparse matrix."""
+    """One entry for each cell and access point that was heard there, ordered by both.
 
-    scans: Floats  # [row]
-    starts: Ints  # [row + 1]: where its entries begin
-    columns: Ints  # [entry]: MOMENTS times the access point, plus the moment
-    values: Floats  # [entry]
-    width: int  # access points
-    faint: float  # dBm: a level that is only just heard. The levels are taken above it.
+    Its moments are the number of scans that heard it, the number of fresh readings, and the sum
+    and the sum of squares of those readings less `baseline`.
+    """
 
-    @classmethod
-    def of_scans(cls, readings: Readings, fresh: Floats, faint: float) -> Sums:
-        height = readings.level - np.float32(faint)
-        values = np.column_stack([np.ones_like(fresh), fresh, fresh * height, fresh * height**2])
-        columns = MOMENTS * readings.column[:, None] + np.arange(MOMENTS, dtype=np.int32)
-        scans, width = np.ones(len(readings.starts) - 1, np.float32), len(readings.access_points)
-        return cls(scans, MOMENTS * readings.starts, columns.ravel(), values.ravel(), width, faint)
+    scans: Floats  # [cell]
+    cells: Ints  # [entry]
+    columns: Ints  # [entry]: the access point
+    moments: Floats  # [moment, entry]
+    baseline: float  # a level that is only just heard, in dBm; 0 for ranges
 
     @classmethod
-    def of_field(cls, field: Field, cell_count: int) -> Sums:
-        """Sums that a field could have come from, for a map that did not keep its own."""
-        from scipy import sparse
+    def merging(
+        cls, scans: Floats, cells: Ints, columns: Ints, moments: Floats, baseline: float
+    ) -> Sums:
+        """From entries in any order. Those of one cell and access point are added."""
+        cells, columns, entry = entries_of(cells, columns)
+        added = np.array([np.bincount(entry, moment, len(cells)) for moment in moments], np.float32)
+        return cls(scans.astype(np.float32), cells, columns, added, baseline)
 
-        column, tile = field.row.nonzero()
-        rows, scans = field.row[column, tile], field.tuning.cell_scans
-        heard, height = scans * field.heard[rows], field.mean[rows] - field.faint
-        squares = height**2 + field.scale[rows] ** 2
-        values = np.stack([heard, heard, heard * height, heard * squares], axis=2).ravel()
-        columns = MOMENTS * column.repeat(TILE)[:, None] + np.arange(MOMENTS)
-        shape = TILE * field.row.shape[1], MOMENTS * len(field.row)
-        at = cells_of(tile).repeat(MOMENTS), columns.ravel()
-        matrix = sparse.csr_matrix((values, at), shape)[:cell_count]
-        arrays = matrix.indptr, matrix.indices, matrix.data
-        return cls(np.full(cell_count, scans, np.float32), *arrays, len(field.row), field.faint)
+    @classmethod
+    def added(cls, parts: Sequence[Sums]) -> Sums:
+        """Of sums over the same cells, access points and baseline."""
+        return cls.merging(
+            np.sum([part.scans for part in parts], axis=0),
+            np.concatenate([part.cells for part in parts]),
+            np.concatenate([part.columns for part in parts]),
+            np.concatenate([part.moments for part in parts], axis=1),
+            parts[0].baseline,
+        )
 
-    @property
-    def matrix(self) -> Any:
-        from scipy import sparse  # locating does without SciPy
+    def gathered(self, into: Ints, count: int) -> Sums:
+        """With each cell added to the one that `into` names, among `count` new ones."""
+        scans = np.bincount(into, self.scans, count)
+        return self.merging(scans, into[self.cells], self.columns, self.moments, self.baseline)
 
-        shape = len(self.scans), MOMENTS * self.width
-        return sparse.csr_matrix((self.values, self.columns, self.starts), shape)
+    def kept(self, entries: Bools) -> Sums:
+        if entries.all():
+            return self
+        cells, columns = self.cells[entries], self.columns[entries]
+        return self._replace(cells=cells, columns=columns, moments=self.moments[:, entries])
 
-    def with_matrix(self, scans: Floats, matrix: Any) -> Sums:
-        width = matrix.shape[1] // MOMENTS
-        return Sums(scans, matrix.indptr, matrix.indices, matrix.data, width, self.faint)
+    def of_columns(self, chosen: Bools) -> Sums:
+        """With only some access points, which are numbered anew."""
+        kept = self.kept(chosen[self.columns])
+        return kept._replace(columns=(np.cumsum(chosen, dtype=np.int32) - 1)[kept.columns])
 
-    def gathered(self, gather: Any) -> Sums:
-        """With the rows that a sparse [new row, row] makes of these."""
-        return self.with_matrix(gather @ self.scans, gather @ self.matrix)
+    def weighted(self, weights: Floats) -> Sums:
+        """With each cell's scans counting this many times."""
+        weights = weights.astype(np.float32)
+        return self._replace(scans=self.scans * weights, moments=self.moments * weights[self.cells])
 
-    def pool(self, kernels: Iterable[tuple[Ints, Floats]], weight: Floats, tuning: Tuning) -> Field:
-        """Weigh the cells' sums around every cell."""
-        matrix, damping = self.matrix, 1 / (1 + self.scans / np.float32(tuning.cell_scans))
-        unheard = [[[0]], [[self.faint]], [[tuning.prior_deviation]]]
-        blocks, rows, row_count = [np.full((3, 1, TILE), unheard, np.float32)], [], 1
-        for near, kernel in kernels:
-            kernel = kernel * damping[near, None]
-            pooled = (matrix[near].T @ kernel).reshape(-1, MOMENTS, TILE)
-            scans = self.scans[near] @ kernel + np.float32(1e-9)
-            columns = np.flatnonzero((pooled[:, 0] >= RARELY_HEARD * scans).any(axis=1))
-            heard, count, total, squares = pooled[columns].swapaxes(0, 1)
-            mean = total / (count + tuning.faint_scans)
-            scatter = np.maximum(squares - 2 * mean * total + count * mean**2, 0)
-            prior = tuning.prior_scans
-            variance = (scatter + prior * tuning.prior_deviation**2) / (count + prior)
-            share = np.minimum(heard / scans, 1)
-            blocks.append(np.array([share, self.faint + mean, np.sqrt(variance)], np.float32))
-            rows.append(np.zeros(self.width, np.int32))
-            rows[-1][columns] = row_count + np.arange(len(columns))
-            row_count += len(columns)
-        heard, mean, scale = np.concatenate(blocks, axis=1)
-        return Field(tuning, np.column_stack(rows), heard, mean, scale, weight)
+    def less(self, values: Floats) -> Sums:
+        """With a value taken from all readings of each entry."""
+        heard, fresh, total, squares = self.moments.astype(float)
+        shifted = total - fresh * values, squares - values * (2 * total - fresh * values)
+        return self._replace(moments=np.array([heard, fresh, *shifted], np.float32))
+
+
+def entries_of(cells: Ints, columns: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct pairs of cell and column, and which of them each given pair is."""
+    width = np.int64(columns.max(initial=0) + 1)
+    keys = cells * width + columns
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+    entry = np.empty(len(keys), np.int32)
+    entry[order] = np.cumsum(is_first, dtype=np.int32) - 1
+    first = order[is_first]
+    return cells[first].astype(np.int32), columns[first].astype(np.int32), entry

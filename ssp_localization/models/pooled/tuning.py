@@ -5,53 +5,65 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Tuning:
-    """A map stores the values that it was fitted with."""
+    """The values are for signal strengths, in dB. `for_ranges` gives those in metres."""
 
-    # Pooling
-    bandwidth: float = 0.7  # of the kernel, in spacings of the cells
-    flat_top: float = 0.5  # spacings: the robot is rarely just where a cell's own scans were taken
-    cell_scans: float = 8.0  # a long wait in one cell counts as no more than this many scans
-    prior_deviation: float = 4.0  # dB,
-    prior_scans: float = 6.0  # and how many scans that is worth
-    faint_scans: float = 0.03  # how strongly a level that was hardly heard is drawn to a faint one
+    # Learned by `fit`, and stored in the map
+    bandwidth: float = 0.7  # of the pooling kernel, in spacings of the cells
+    heard_weight: float = 0.7  # the power of the chance of hearing; presence is correlated
+    emphasis: float = 0.0  # growth of a reading's weight with its level, per dB
 
-    # The weight of a reading
-    prior_pairs: float = 10.0  # joint readings that a correlation needs to count half
-    sharing: float = 1.0  # n BSSIDs that say the same thing each weigh n to the minus this
-    emphasis: float = 0.0  # growth of the weight with the level, a dB
-    chance_repeats: float = 0.3  # the share of fresh readings that may equal the last by chance
-    distrust: float = 10.0  # dB of lasting misfit at which an access point counts half
-    trust_rate: float = 0.05  # how far one scan moves an access point's misfit
+    # Priors for pooling
+    visit_scans: float = 2.0  # one visit of a cell says at most as much as this many scans
+    cell_scans: float = 8.0  # likewise all visits of a cell, when it is pooled with others
+    prior_deviation: float = 4.0  # of the readings at one place, from fading and people
+    prior_scans: float = 6.0  # how many scans that prior is worth
+    faint_scans: float = 0.03  # how many scans a rarely heard level is assumed to be faint for
+    prior_pairs: float = 3.0  # joint readings that a correlation between BSSIDs needs to count half
 
-    # The likelihood
-    outlier: float = 2e-4  # the density, a dB, of a reading that says nothing about the place
+    # Priors for a reading
+    outlier: float = 6e-4  # the density, per dB, of a reading that says nothing about the place
     surprise: float = 0.005  # the least chance of hearing, and of missing, an access point anywhere
-    heard_weight: float = 0.8  # access points come and go together, so presence counts less
-    unheard_weight: float = 0.6  # than level, and so does silence
-    fading: float = 3.0  # dB below a scan's weakest reading at which silence counts half
+    unheard_weight: float = 0.7  # access points fall silent together, so silence counts less
     incomplete: float = 3.0  # the shape of the gamma prior on how complete a scan is
-    usual_scan: float = 12.0  # radios; their errors are alike, so evidence grows as their root
+    usual_scan: float = 12.0  # radios; beyond these, errors are shared and evidence grows as a root
+    chance_repeats: float = 0.3  # the share of fresh readings that equal the previous by chance
 
-    # The receiver's offset
-    offset_deviation: float = 6.0  # dB, before anything is known
-    offset_wander: float = 0.1  # dB a scan
-    place_deviation: float = 3.0  # dB by which a place may make all readings look off together
-    scan_deviation: float = 1.0  # dB by which all the readings of one scan may be off together
+    # Priors for the receiver and the site
+    offset_deviation: float = 1.0  # of a scan's offset around what is known, with heavy tails
+    place_deviation: float = 3.0  # by which a place may make all readings look off together
+    distrust: float = 10.0  # lasting error at which an access point counts half
+    loudness: float = 0.1  # growth, per dB, of how surely a reading would have been surveyed
+    audible: float = 80.0  # m over which the access points that are heard change by a factor e
+    renewal: float = 0.05  # the spread of the unfamiliarity on a site whose state is known
+
+    def for_ranges(self) -> "Tuning":
+        """That a range was not measured says little about the place, and ranges are not cached."""
+        return replace(
+            self,
+            emphasis=0.0,
+            prior_deviation=0.3,
+            outlier=2e-3,
+            unheard_weight=0.0,
+            chance_repeats=1.0,
+            offset_deviation=0.1,
+            place_deviation=0.5,
+            distrust=4.0,
+            loudness=0.0,
+        )
 
 
-# Ranges are pooled like levels. That one was not measured says nothing about the place.
-RANGING = Tuning(heard_weight=0.3, unheard_weight=0.0, chance_repeats=1.0, usual_scan=6.0)
+LEARNED = ("bandwidth", "heard_weight", "emphasis")
 
 
-def candidates(spacing: float) -> list[Tuning]:
+def candidates(tuning: Tuning, spacing: float) -> list[Tuning]:
     """What `fit` tries on a survey whose cells lie `spacing` metres apart, narrowest kernel first.
 
     A dense survey resolves the fine structure of every access point. Between the points of a
     sparse one only the slopes of the strong ones can be trusted. The last choice is for a receiver
     that goes on reporting access points long after it has passed them.
     """
-    sparse = min(max(2 * spacing - 1, 0.0), 1.0)
-    tuning = Tuning(sharing=1 - 0.3 * sparse, emphasis=0.025 * sparse)
-    narrow = [replace(tuning, bandwidth=width) for width in (0.7, 1.4)]
-    wide = replace(tuning, bandwidth=2.8)
-    return [*narrow, wide, replace(wide, heard_weight=0.2)] if sparse > 0.5 else narrow
+    sparseness = min(max(2 * spacing - 1, 0.0), 1.0)
+    tuning = replace(tuning, emphasis=0.025 * sparseness)
+    narrow = [replace(tuning, bandwidth=factor * tuning.bandwidth) for factor in (1, 2)]
+    wide = replace(tuning, bandwidth=4 * tuning.bandwidth)
+    return [*narrow, wide, replace(wide, heard_weight=0.2)] if sparseness > 0.5 else narrow

@@ -202,7 +202,7 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         values = {"scans": status.scans, "processing time (ms)": 1000 * status.processing_time}
         if status.floor != NO_FLOOR:
             values["floor"] = status.floor
-        values.update(self._localizer.scorer.learned())
+        values.update(self._localizer.learned())
         good = Status(status.status) in (Status.TRACKING, Status.RELOCALIZED)
         text = ": ".join(filter(None, [status.status, status.reason]))
         if good and self._ready.scans_have_stopped:

@@ -1,0 +1,1 @@
+"""Scenarios drawn by seed, on which the localizer and the mapping commands are judged."""
