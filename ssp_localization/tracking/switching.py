@@ -50,6 +50,7 @@ class Switching:
     def mix(self, belief: Belief, habits: Habits, step: Step) -> Mixed:
         """Start each hypothesis from those that it may have been at the previous scan."""
         tuning, has_odometry = self._tuning, step.shift is not None
+        is_parked = has_odometry and not step.driving and habits.wheels > 0.5
         weights = belief.weights.sum(axis=1)
         *of_track, of_rival, of_jump = weights.tolist()
         shares = self._shares(habits, has_odometry)
@@ -60,12 +61,14 @@ class Switching:
         if max(of_rival, of_jump) > sum(of_track):  # the two tracks change places
             chances[TRACK, rival], chances[Mode.RIVAL, TRACK] = shares, 1
         else:
-            stays = math.exp(-step.elapsed / tuning.mode_time) * (
-                has_odometry == habits.had_odometry
-            )
+            rate = (tuning.carried if is_parked else 1) / tuning.mode_time
+            stays = math.exp(-rate * step.elapsed) * (has_odometry == habits.had_odometry)
             drawn = [[(1 - stays) * share + NEVER] for share in shares]
             chances[TRACK, TRACK], chances[Mode.RIVAL, rival] = stays * self._same_mode + drawn, 1
-        if has_odometry:  # errors that persist look like motion, so each scan must outweigh this
+        # Errors that persist look like motion, so each scan on its own must outweigh these odds.
+        if is_parked:
+            chances[Mode.SLOW : Mode.JUMP] *= tuning.carried
+        else:
             chances[FREE] *= tuning.slipping ** shares[Mode.WHEELS]
         floors = belief.floors.take((chances * weights).argmax(axis=1))
         floors[Mode.JUMP] = NO_FLOOR

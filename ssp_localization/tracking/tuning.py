@@ -42,6 +42,7 @@ class Tuning:
     habit_rate: float = 0.05  # how far one scan moves those habits
     rarest: float = 0.01  # the least chance of each mode in that draw
     slipping: float = 0.5  # the odds, at each scan, of a mode that contradicts trusted odometry
+    carried: float = 0.1  # the same while the odometry stands, when all scans share one error
     other_floor: float = 0.3  # the odds, at each scan, of each other floor
     kidnapping: float = 1e-4  # the chance, at each scan, of a jump
     outlier: float = 1e-3  # the chance that a scan was taken somewhere else, as from a cache
