@@ -22,6 +22,11 @@ class Step(NamedTuple):
     twist: float = 0.0  # rad by which the odometry's frame turned instead of the robot
     twist_variance: float = 0.0  # rad^2, of that guess
 
+    @property
+    def stands(self) -> bool:
+        """Whether the odometry saw the whole step, and no motion."""
+        return self.shift is not None and not self.driving
+
 
 class Odometer(NamedTuple):
     """The latest odometry, from which the next step is measured."""

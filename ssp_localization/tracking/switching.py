@@ -28,6 +28,7 @@ class Habits(NamedTuple):
     wheels: float = 1.0  # the share of the steps with odometry that it has explained
     jumps: float = 0.0  # the share of the scans that were not where the track expected
     had_odometry: bool = False  # in the previous step
+    carried: bool = False  # it has moved since its odometry last did, which may have frozen
 
 
 class Mixed(NamedTuple):
@@ -50,7 +51,7 @@ class Switching:
     def mix(self, belief: Belief, habits: Habits, step: Step) -> Mixed:
         """Start each hypothesis from those that it may have been at the previous scan."""
         tuning, has_odometry = self._tuning, step.shift is not None
-        is_parked = has_odometry and not step.driving and habits.wheels > 0.5
+        is_parked = step.stands and not habits.carried
         weights = belief.weights.sum(axis=1)
         *of_track, of_rival, of_jump = weights.tolist()
         shares = self._shares(habits, has_odometry)
@@ -105,11 +106,13 @@ class Switching:
             habits.wheels + rate * (wheels - (wheels + total) * habits.wheels) * has_odometry,
             habits.jumps + JUMP_RATE * (surprise - habits.jumps),
             has_odometry,
+            step.stands and (habits.carried or wheels < 0.5),
         )
 
     def _shares(self, habits: Habits, has_odometry: bool) -> list[float]:
         """The chance of each mode of a track, when its mode is drawn anew."""
         rarest = self._tuning.rarest
-        wheels = min(max(habits.wheels, rarest), 1 - rarest) if has_odometry else NEVER
+        most = 0.5 if habits.carried else 1 - rarest
+        wheels = min(max(habits.wheels, rarest), most) if has_odometry else NEVER
         total = 1 + rarest * len(habits.paces)
         return [wheels, *((1 - wheels) * (pace + rarest) / total for pace in habits.paces)]
