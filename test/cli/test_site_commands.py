@@ -155,3 +155,15 @@ def test_label_sets_floors_and_rooms_and_replaces_none_unasked(ssp, site):
     assert "not a survey file" in ssp("label run.csv --floor 1", code=1).err
     ssp("label run.csv --floor 1 -o copy.survey")
     assert api.read_recording("copy.survey").floors.tolist() == [1] * len(site[1])
+
+
+def test_the_site_file_survives_fit_and_update_and_follows_align(ssp, site):
+    ssp("fit run.csv -o office.map")
+    ssp("update office.map run.csv -o renewed.map")
+    assert Path("office.site.yaml").read_text() == SITE
+    assert api.load_site("renewed.map")[1] == api.load_site("office.map")[1]
+    new_frame = api.Pose(50, 0, np.pi / 2)
+    moved = tuple(sample._replace(pose=new_frame.compose(sample.pose)) for sample in site[1])
+    api.write_table(api.Recording(moved), "moved.csv")
+    ssp("align office.map moved.csv -o office.map")
+    assert api.load_site("office.map")[1].point("dock").position == pytest.approx((49, 1), abs=0.5)
