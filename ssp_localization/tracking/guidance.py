@@ -35,8 +35,9 @@ class Guidance:
             self._smooth.reset()
 
     def add_odometry(self, now: float, stamp: float, pose: Pose) -> None:
-        if not self._odometry or stamp != self._odometry[0]:  # a frozen driver repeats itself
-            self._monitor.add_odometry(now)
+        before_stamp, before = self._odometry or (math.nan, pose)
+        if stamp != before_stamp:  # a frozen driver repeats itself
+            self._monitor.add_odometry(now, before.distance_to(pose))
         self._odometry = stamp, pose
 
     def judge(

@@ -12,6 +12,9 @@ from ssp_localization.tracking.watchdog import deviation
 # To become ready, the deviations must be within this share of their limits. The margin keeps the
 # state from flickering.
 ENTRY_SHARE = 0.5
+# A map's errors are alike over several metres, so a heading that was learned over a shorter drive
+# can be far more wrong than its deviation says.
+LEARNING_DISTANCE = 12.0  # m
 UNKNOWN_HEADING = "the heading is unknown; drive a few metres"
 
 
@@ -66,12 +69,17 @@ class ReadinessMonitor:
         self._fix = Estimate.no_fix(math.nan, "waiting for a scan")
         self._scan_time = -math.inf
         self._tracked: Pose | None = None  # at the latest fix that the scans determined
+        self._driven = math.inf if is_given else 0.0  # m since the heading began to be learned
         self._was_good = is_given  # a gap in the inputs does not change it
 
-    def add_odometry(self, now: float) -> None:
+    def add_odometry(self, now: float, distance: float = 0.0) -> None:
+        """`distance` is the metres driven since the previous odometry."""
         self._odometry_time = now
+        self._driven += distance
 
     def add_fix(self, now: float, fix: Estimate) -> None:
+        if fix.pose and math.isnan(fix.yaw_variance) and not math.isnan(self._fix.yaw_variance):
+            self._driven = 0.0
         self._fix = fix
         if fix.pose:
             self._scan_time = now
@@ -122,6 +130,8 @@ class ReadinessMonitor:
             return self._fix.reason or self._fix.status.value
         if state.heading_deviation > share * math.radians(limits.ready_heading_deviation):
             return "the heading is too uncertain; drive a few metres"
+        if self._driven < LEARNING_DISTANCE:
+            return "the heading is not confirmed yet; drive a few metres"
         if state.position_deviation > share * limits.ready_deviation:
             return "the position is too uncertain; drive a few metres"
         return ""

@@ -23,9 +23,9 @@ def fix(x=0.0, metres=0.5, degrees=5.0, status=Status.TRACKING):
     return Estimate(0.0, status, "", Pose(x, 0.0, 0.0), metres**2 * np.eye(2), variance)
 
 
-def judge(monitor, estimate, now=0.0, **options):
+def judge(monitor, estimate, now=0.0, driven=20.0, **options):
     monitor.add_fix(now, estimate)
-    monitor.add_odometry(now)
+    monitor.add_odometry(now, driven)
     return monitor.judge(now, LIMITS, estimate, **options)
 
 
@@ -43,7 +43,7 @@ def test_a_given_pose_need_only_be_within_the_limits():
     monitor = ReadinessMonitor()
     monitor.reset(is_given=True)
     assert monitor.judge(0.0, LIMITS, None).reason == "waiting for a scan"
-    assert judge(monitor, fix(degrees=15)).ready
+    assert judge(monitor, fix(degrees=15), driven=0.0).ready
 
 
 def test_a_gap_in_the_inputs_does_not_bring_back_the_stricter_limits():
@@ -51,6 +51,13 @@ def test_a_gap_in_the_inputs_does_not_bring_back_the_stricter_limits():
     assert judge(monitor, fix()).ready
     assert not monitor.judge(20.0, LIMITS, fix()).ready
     assert judge(monitor, fix(degrees=15), now=21.0).ready
+
+
+def test_a_learned_heading_counts_only_after_12_m_also_when_it_was_lost():
+    monitor = ReadinessMonitor()
+    for _ in range(2):
+        assert [judge(monitor, fix(), driven=5.0).ready for _ in range(3)] == [False, False, True]
+        assert not judge(monitor, fix(degrees=math.nan), driven=0.0).ready
 
 
 def test_an_ambiguous_fix_does_not_make_ready():
