@@ -158,7 +158,7 @@ def test_label_sets_floors_and_rooms_and_replaces_none_unasked(ssp, site):
 
 
 def test_the_site_file_survives_fit_and_update_and_follows_align(ssp, site):
-    ssp("fit run.csv -o office.map")
+    ssp("fit run.csv -o office.map --force")
     ssp("update office.map run.csv -o renewed.map")
     assert Path("office.site.yaml").read_text() == SITE
     assert api.load_site("renewed.map")[1] == api.load_site("office.map")[1]
