@@ -86,7 +86,13 @@ class ErrorField:
 
     def weak_places(self) -> list[Revisit]:
         """The worst first, each with what would help there."""
-        return [self._judged(peak) for peak in self._peaks()][:LISTED]
+        listed: list[Revisit] = []
+        for place in map(self._judged, self._peaks()):
+            # Two peaks of one weak area lead to nearly the same middle.
+            others = (other for other in listed if other.floor == place.floor)
+            if all(math.dist(place[:2], other[:2]) >= 2 * self._radius for other in others):
+                listed.append(place)
+        return listed[:LISTED]
 
     def _peaks(self) -> Iterator[int]:
         errors = np.nan_to_num(self.errors)
