@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.peer import best_knn_error, weighted_knn
-from benchmarks.sites import LONE_SITES, SITES, read_site
+from benchmarks.peer import weighted_knn
+from benchmarks.sites import SITES, read_site
 from benchmarks.trials import Figures
 from ssp_localization.api import Estimate, LocalizerSettings, RadioMap, Recording, fit, locate
 
@@ -92,16 +92,8 @@ DETAILS: dict[str, Row] = {
     "No fix": lambda s: f"{s.figures().no_fix:.1%}",
     "Right floor": lambda s: f"{s.figures().right_floor:.1%}" if np.ptp(s.run.floors) else "",
 }
-LONE: dict[str, Row] = {
-    "Best k-NN, m": lambda s: f"{best_knn_error(s.survey, s.run):.2f}",
-    "**Default, m**": lambda s: f"**{s.figures().mean:.2f}**",
-    "What `ssp fit` expects, m": lambda s: f"{s.radio_map.expected_error.mean:.2f}",
-    "Truth inside the 95% ellipse": DETAILS["Truth inside the 95% ellipse"],
-    "No fix": DETAILS["No fix"],
-}
 
 if __name__ == "__main__":
     with_runs = [Site(name) for name in SITES]
     table("Mean error, m", with_runs, ERRORS)
     table("Default", with_runs, DETAILS)
-    table("Lone scans", [Site(name) for name in LONE_SITES], LONE)

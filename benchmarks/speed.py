@@ -58,19 +58,15 @@ def milliseconds(work: Callable[[], object], scans: int) -> float:
 
 
 def measure_ours(site: str, model: str, odometry: bool) -> tuple[float, float, float]:
-    """Milliseconds a scan, seconds to fit, and the peak MB of reading, fitting and locating."""
+    """Milliseconds a scan, seconds to fit, and the peak MB of reading and fitting."""
     survey, run = campus() if site == "campus" else read_site(site)
     start = time.perf_counter()
     radio_map = fit(survey, model)
-    fitting = time.perf_counter() - start
+    fitting, memory = time.perf_counter() - start, peak_megabytes()
     settings = LocalizerSettings(max_speed=SITES.get(site, 2.0))
     run = with_true_odometry(run) if odometry else run
     assert Figures.of(list(locate(radio_map, run, settings)), run).mean < 5
-    return (
-        milliseconds(lambda: list(locate(radio_map, run, settings)), len(run)),
-        fitting,
-        peak_megabytes(),
-    )
+    return milliseconds(lambda: list(locate(radio_map, run, settings)), len(run)), fitting, memory
 
 
 def measure_knn(site: str) -> tuple[float, float, float]:

@@ -1,4 +1,4 @@
-"""The localizer over every family of scenarios."""
+"""The localizer on every real site, and over every family of scenarios."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.judge.scenarios import FAMILIES, Scenario, draw
 from benchmarks.judge.scoring import Score, best_knn
 from benchmarks.measuring import show
+from benchmarks.sites import HELD_OUT, LONE_SITES, SITES_WITH_RUNS, read_site
 from ssp_localization.api import LocalizerSettings, fit, locate
 
 
@@ -38,6 +39,26 @@ class Verdict:
             filtered.error / score(window="none").error,
             filtered.error / score(fewer).error if fewer else np.nan,
         )
+
+
+def judge_sites() -> None:
+    header = ["Site", "Best k-NN, m", "No window, m", "**Default, m**", "Smoothed, m"]
+    header += ["Misleading", "Inside the ellipse", "The same, smoothed", "With a fix"]
+    show(header, map(_site_row, (*SITES_WITH_RUNS, *LONE_SITES)))
+
+
+def _site_row(name: str) -> list[str]:
+    verdict = Verdict.of(Scenario(name, *read_site(name)))
+    filtered, smoothed = verdict.filtered, verdict.smoothed
+    peers = (filtered.error / ratio for ratio in (verdict.against_knn, verdict.against_no_window))
+    shares = filtered.misleading, filtered.inside, smoothed.inside, filtered.fixed
+    return [
+        name + " (held out)" * (name in HELD_OUT),
+        *(f"{error:.2f}" for error in peers),
+        f"**{filtered.error:.2f}**",
+        f"{smoothed.error:.2f}",
+        *(f"{share:.1%}" for share in shares),
+    ]
 
 
 def judge(seeds: Iterable[int], families: Iterable[str] = FAMILIES) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -43,6 +44,7 @@ class Trial(NamedTuple):
     fitter: Fitter
     scans: Ints
     misses: Floats  # [tempering, scan, (x, y)], m from the truth to the posterior mean
+    sensors: int  # how many the model has
 
     @property
     def errors(self) -> Floats:
@@ -85,22 +87,29 @@ class HeldOut:
 
     def trial(self, fitter: Fitter, most: int) -> Trial | None:
         """Locate up to `most` scans, each by a model that lacks its fold."""
-        rows, misses = [], []
-        for model, cells, row in self._held_out(fitter, most):
+        rows, misses, sensors = [], [], set()
+
+        def locate(model: Model, cells: Floats, row: int) -> None:
             with suppress(SspError):  # it has only access points of its own fold
                 model.check(self._scans[row])
                 evidence = model.evidence(self._scans[row])
                 means = _posteriors(evidence, TEMPERINGS) @ cells[evidence.cells]
                 rows.append(row)
                 misses.append(means - self._truth[row])
-        return Trial(fitter, np.array(rows), np.swapaxes(misses, 0, 1)) if rows else None
+                sensors.update(model.sensors)
 
-    def in_holes(self, fitter: Fitter, sensors: int, tempering: float) -> list[SensorCalibration]:
+        self._hold_out(fitter, most, locate)
+        if not rows:
+            return None
+        return Trial(fitter, np.array(rows), np.swapaxes(misses, 0, 1), len(sensors))
+
+    def in_holes(self, trial: Trial, tempering: float) -> list[SensorCalibration]:
         """Match each sensor's scans with only the cells beyond each of DISTANCES from them."""
         results: list[list[list[tuple[float, ...]]]] = [
-            [[] for _ in DISTANCES] for _ in range(sensors)
+            [[] for _ in DISTANCES] for _ in range(trial.sensors)
         ]
-        for model, cells, row in self._held_out(fitter, HOLES * sensors):
+
+        def match(model: Model, cells: Floats, row: int) -> None:
             offsets = cells - self._truth[row]
             gaps = np.hypot(*offsets.T)
             for sensor, part in model.parts(self._scans[row]).items():
@@ -114,16 +123,22 @@ class HeldOut:
                     # edge of a survey they cannot.
                     near = np.hypot(*(weights @ offsets[evidence.cells]))
                     own.append((weights @ gaps[evidence.cells] if distance else near, *misfit))
+
+        self._hold_out(trial.fitter, HOLES * trial.sensors, match)
         return list(map(_sensor_calibration, results))
 
-    def _held_out(self, fitter: Fitter, most: int) -> Iterator[tuple[Model, Floats, int]]:
-        """Up to `most` rows, in pairs, each with a model that lacks its fold, and its cells."""
+    def _hold_out(
+        self, fitter: Fitter, most: int, test: Callable[[Model, Floats, int], None]
+    ) -> None:
+        """Test up to `most` rows, in pairs, each with a model that lacks its fold and its cells."""
         rows = self._tested
         rows = rows[np.arange(len(rows)) // 2 % max(math.ceil(len(rows) / most), 1) == 0]
         for fold in np.unique(self._folds[rows]):
             model = fitter(self._middle & (self._folds != fold))
             cells = np.round(model.positions - self._corner, 6)
-            yield from ((model, cells, row) for row in rows[self._folds[rows] == fold].tolist())
+            for row in rows[self._folds[rows] == fold].tolist():
+                test(model, cells, row)
+            del model  # before the next is made, since each may take hundreds of megabytes
 
 
 def fit_calibrated(
@@ -133,16 +148,20 @@ def fit_calibrated(
     fitters = model.fitters(survey, settings, tuning)
     first, held_out = next(fitters), HeldOut(survey, model.tested_folds)
     trial = held_out.best(chain([first], fitters))
+    calibration = _measured(model, survey, held_out, trial) if trial else Calibration()
     fitted = (trial.fitter if trial else first)(np.ones(len(survey), bool))
     spacing = usual_spacing(fitted.positions, fitted.floors, least=0.5)
-    if trial is None:
-        return fitted, Calibration(spacing if len(fitted.positions) > 1 else 1.0)
+    return fitted, replace(calibration, spacing=spacing if len(fitted.positions) > 1 else 1.0)
+
+
+def _measured(
+    model: type[Model], survey: Recording, held_out: HeldOut, trial: Trial
+) -> Calibration:
     errors, tempering = trial.errors[trial.modest], float(TEMPERINGS[trial.modest])
     # Gaps in a held-out survey favour dull likelihoods, so a prior is met halfway.
     tempering = math.sqrt(tempering * (model.usual_tempering or tempering))
     median, p95 = np.percentile(errors, [50, 95]).tolist()
-    return fitted, Calibration(
-        spacing=spacing,
+    return Calibration(
         tempering=tempering,
         tracking_tempering=model.tracking_tempering or tempering,
         lag=_lag(survey, trial.scans, trial.misses[trial.modest]),
@@ -151,7 +170,7 @@ def fit_calibrated(
         mean_error=float(errors.mean()),
         median_error=median,
         p95_error=p95,
-        sensors=tuple(held_out.in_holes(trial.fitter, len(fitted.sensors), tempering)),
+        sensors=tuple(held_out.in_holes(trial, tempering)),
     )
 
 

@@ -81,12 +81,16 @@ class Switching:
         speeds += [speeds[shares.index(max(shares))], speeds[-1]]
 
         # A parked robot stays as far from surveyed ground as it was.
-        by_wheels = -math.expm1(-abs(step.shift or 0) / tuning.bias_length) + 1e-9
+        by_wheels = -math.expm1(-abs(step.shift or 0) / tuning.bias_length)
         by_time = -math.expm1(-step.elapsed / tuning.distance_time)
         redrawn = np.array([by_wheels if speed == BY_WHEELS else by_time for speed in speeds])
         moments = belief.moments
         mixed = (chances @ moments.reshape(len(Mode), -1)).reshape(*moments.shape[:2], -1)
         mixed = (self._same_distance + redrawn[:, None, None] * self._new_distance) @ mixed
+        if is_parked:  # one error, seen again and again, must not rule out a distance
+            own = mixed[Mode.WHEELS, :, -1:]
+            least = tuning.rarest * own.sum() * DISTANCE_PRIOR[:, None]
+            mixed[Mode.WHEELS] *= np.maximum(least / own, 1)
         failed = has_odometry == habits.had_odometry and of_track[0] < FAILED * sum(of_track)
         return Mixed(Belief(mixed.reshape(moments.shape), floors), speeds, has_odometry and failed)
 

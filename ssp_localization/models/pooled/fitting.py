@@ -30,17 +30,21 @@ class SensorSurvey:
         """`scans` are by their row in the survey, and `cells` has the cell of every row."""
         self._sensor, self._ground, self._rows = sensor, ground, np.array(list(scans))
         self._cells, readings = cells[self._rows], Readings.of(list(scans.values()))
-        self.access_points, self._scan = readings.access_points, readings.scan
+        self.access_points = readings.access_points
         check_size(len(ground), len(self.access_points))
-        entries = entries_of(self._cells[readings.scan], readings.column)
-        self._entries, self._entry = entries[:2], entries[2]
+        # From here on the readings are in the order of their entries.
+        *self._entries, order, self._starts = entries_of(
+            self._cells[readings.scan], readings.column
+        )
+        self._scan = readings.scan[order]
         is_ranging, chance = (
             sensor == sensors.RANGING,
             sensors.tuning_for(sensor, tuning).chance_repeats,
         )
         self._baseline = 0.0 if is_ranging else float(np.percentile(readings.level, 10))
-        self._values = readings.level - np.float32(self._baseline)
-        self._fresh = weights.fresh_weights(readings, chance)
+        self._values = readings.level[order] - np.float32(self._baseline)
+        self._fresh = weights.fresh_weights(readings, chance)[order]
+        del order
         self._weights = weights.by_ground(
             np.append(0, np.diff(self._cells) != 0).cumsum(), tuning.visit_scans
         )
@@ -51,7 +55,7 @@ class SensorSurvey:
         offsets, agreement, self.worth = weights.review(
             readings, self._cells, ground.positions[self._cells], first
         )
-        self._values -= offsets[readings.scan]
+        self._values -= offsets[self._scan]
         self._weights *= agreement
 
     def fit(self, used: Bools, tuning: Tuning) -> SensorMap:
@@ -69,9 +73,10 @@ class SensorSurvey:
         values, moments = of_scan[self._scan], np.empty((4, len(self._entries[0])), np.float32)
         for moment, factor in enumerate((1, self._fresh, self._values, self._values)):
             values *= factor
-            moments[moment] = np.bincount(self._entry, values)
+            np.add.reduceat(values, self._starts, out=moments[moment])
         scans = np.bincount(self._cells, of_scan, len(self._ground)).astype(np.float32)
-        return Sums(scans, *self._entries, moments, self._baseline).kept(moments[0] > 0)
+        cells, columns = self._entries
+        return Sums(scans, cells, columns, moments, self._baseline).kept(moments[0] > 0)
 
 
 def by_sensor(scans: Sequence[RssiScan]) -> dict[str, dict[int, RssiScan]]:

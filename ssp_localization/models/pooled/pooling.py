@@ -28,8 +28,6 @@ def pool(
     """A field's `row` and `table`. If there is a trend, what it leaves over is pooled."""
     if trend:
         sums = sums.less(trend(sums.columns, sums.cells))
-    # Many visits of one cell share its standing waves, so they must not outvote its neighbours.
-    sums = sums.weighted(1 / (1 + sums.scans / tuning.cell_scans))
     tiles = Tiles.of(ground)
     unheard = np.full((3, 1, TILE), [[[0]], [[sums.baseline]], [[tuning.prior_deviation]]], "f2")
     blocks, row, row_count = [unheard], np.zeros((access_points, len(tiles.grids)), np.int32), 1
@@ -57,12 +55,15 @@ def _averages(
     cells = slice(ground.cell_count)
     offsets = ground.positions - relative_positions(ground.positions[cells])[0]
     places = with_floors_apart(offsets.round(6), ground.floors)
+    # Many visits of one cell share its standing waves, so they must not outvote its neighbours.
+    votes = (1 / (1 + sums.scans / tuning.cell_scans)).astype(np.float32)
     for grid, spacing in enumerate(ground.spacings):
-        sources, summed = places[cells], sums
+        sources, summed, weights = places[cells], sums, votes
         if grid:  # adding up the cells of each square first keeps the work small
             squares = group_scans(sources[:, :2], ground.floors[cells], spacing / 2)
             sources = with_floors_apart(squares.positions, squares.floors)
-            summed = sums.gathered(squares.of_scan, len(squares))
+            summed = sums.weighted(votes).gathered(squares.of_scan, len(squares))
+            weights = np.ones(len(squares), np.float32)
         bandwidth = spacing * (0.5 if grid else tuning.bandwidth)
         tree, starts = KDTree(sources), np.searchsorted(summed.cells, np.arange(len(sources) + 1))
         for tile in tiles.places[tiles.grids == grid]:
@@ -74,6 +75,7 @@ def _averages(
             distances = cdist(sources[near], targets)
             distances -= distances.min(axis=0)
             kernel = np.exp(-np.minimum(distances / bandwidth, 30), dtype=np.float32)
+            kernel *= weights[near, None]
             columns, table = _table(summed, starts, near)
             moments, scans = table @ kernel, summed.scans[near] @ kernel + np.float32(1e-6)
             kept = (moments[HEARD] >= RARELY_HEARD * scans).any(axis=1)

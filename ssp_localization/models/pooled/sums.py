@@ -30,8 +30,8 @@ class Sums(NamedTuple):
         cls, scans: Floats, cells: Ints, columns: Ints, moments: Floats, baseline: float
     ) -> Sums:
         """From entries in any order. Those of one cell and access point are added."""
-        cells, columns, entry = entries_of(cells, columns)
-        added = np.array([np.bincount(entry, moment, len(cells)) for moment in moments], np.float32)
+        cells, columns, order, starts = entries_of(cells, columns)
+        added = np.add.reduceat(moments[:, order], starts, axis=1, dtype=np.float32)
         return cls(scans.astype(np.float32), cells, columns, added, baseline)
 
     @classmethod
@@ -73,14 +73,12 @@ class Sums(NamedTuple):
         return self._replace(moments=np.array([heard, fresh, *shifted], np.float32))
 
 
-def entries_of(cells: Ints, columns: Ints) -> tuple[Ints, Ints, Ints]:
-    """The distinct pairs of cell and column, and which of them each given pair is."""
+def entries_of(cells: Ints, columns: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The distinct pairs of cell and column, the order that sorts all, and where each starts."""
     width = np.int64(columns.max(initial=0) + 1)
     keys = cells * width + columns
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
-    is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
-    entry = np.empty(len(keys), np.int32)
-    entry[order] = np.cumsum(is_first, dtype=np.int32) - 1
-    first = order[is_first]
-    return cells[first].astype(np.int32), columns[first].astype(np.int32), entry
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+    first = order[starts]
+    return cells[first].astype(np.int32), columns[first].astype(np.int32), order, starts
