@@ -258,7 +258,10 @@ class AdaptiveTracker:
             weights = np.where(np.array(Mode) == Mode.JUMP, 1.0, TINY)[:, None, None, None]
             return moved, step, Belief(weights * self._anywhere, np.full(len(Mode), NO_FLOOR)), None
 
-        (moments, floors), speeds, wheels_failed = self._switching.mix(belief, track.habits, step)
+        is_parked = step.stands and (track.fix is None or track.fix.can_reckon())
+        (moments, floors), speeds, wheels_failed = self._switching.mix(
+            belief, track.habits, step, is_parked
+        )
         transition = self._motion.transition(moments.sum(axis=1), step, speeds, wheels_failed)
         moments = transition.applied(moments)
         moments[Mode.JUMP] = self._switching.jump_chance(track.habits) * self._anywhere

@@ -48,10 +48,13 @@ class Switching:
         self._new_distance = DISTANCE_PRIOR[:, None] - self._same_distance
         self._same_mode = np.eye(Mode.RIVAL)
 
-    def mix(self, belief: Belief, habits: Habits, step: Step) -> Mixed:
-        """Start each hypothesis from those that it may have been at the previous scan."""
+    def mix(self, belief: Belief, habits: Habits, step: Step, is_parked: bool) -> Mixed:
+        """Start each hypothesis from those that it may have been at the previous scan.
+
+        `is_parked` says that the robot stands at a pose which is known better than from scans.
+        """
         tuning, has_odometry = self._tuning, step.shift is not None
-        is_parked = step.stands and not habits.carried
+        is_parked = is_parked and habits.wheels > 0.5 and not habits.carried
         weights = belief.weights.sum(axis=1)
         *of_track, of_rival, of_jump = weights.tolist()
         shares = self._shares(habits, has_odometry)
