@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.judge import scoring
 from benchmarks.measuring import show
-from benchmarks.judge.scoring import best_knn
 from benchmarks.sites import LONE_SITES, SITES, read_site
 from benchmarks.trials import errors
 from ssp_localization.api import Estimate, LocalizerSettings, Recording, SspError, fit, locate
@@ -42,7 +42,7 @@ def centre(site: Site) -> str:
 
 def best_knn(site: Site) -> str:
     if site.survey.kind != CsiScan.kind:
-        return f"{best_knn(site.survey, site.run):.2f}"
+        return f"{scoring.best_knn(site.survey, site.run):.2f}"
     variants = (weighted_knn(site.survey, site.run, k) for k in (1, 3, 5, 9, 15, 25))
     return min(map(site.error, variants), key=float)
 

@@ -1,13 +1,13 @@
-"""Loop closure and alignment: python -m benchmarks.mapping [real | drives | size | aligning]..."""
+"""Loop closure and alignment: python -m benchmarks.mapping [real | size | aligning]..."""
 
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
+from benchmarks.judge.surveying import rigid_error
 from benchmarks.measuring import in_fresh_process, peak_megabytes, show
 from benchmarks.sites import SITES, read_site
 from ssp_localization.core.pose import Pose
@@ -26,12 +26,6 @@ ROBOTS = ("robot-corridor", "robot-loop")
 Rows = Iterator[Sequence[object]]
 
 
-def rigid_error(positions: np.ndarray, truth: Recording) -> float:
-    found, true = as_complex(positions), as_complex(truth.positions)
-    found, true = found[np.isfinite(found)], true[np.isfinite(found)]
-    return abs(fit_motion(found, true)(found) - true).mean()
-
-
 def run_error(radio_map: RadioMap, run: Recording, site: str) -> float:
     estimates = locate(radio_map, run, LocalizerSettings(max_speed=SITES[site]))
     fixes = [run.positions.mean(axis=0)]
@@ -40,7 +34,7 @@ def run_error(radio_map: RadioMap, run: Recording, site: str) -> float:
     return np.linalg.norm(fixes[1:] - run.positions, axis=1).mean()
 
 
-def simulated(scans: int, seed: int, extra_drift: float = 0.0) -> Recording:
+def simulated(scans: int, seed: int) -> Recording:
     """Laps in random lanes, at a speed of 0.2 to 0.8 m/s."""
     rng, stamps = np.random.default_rng([seed, 2]), np.arange(1.0, scans + 1)
     steps = rng.uniform(0.2, 0.8) * rng.uniform(0.75, 1.25, scans)
@@ -48,11 +42,7 @@ def simulated(scans: int, seed: int, extra_drift: float = 0.0) -> Recording:
     radio, blocks = Radio(seed), np.array_split(np.arange(scans), 1 + scans // 2000)
     places = np.array(truth)[:, :2]
     heard = [scan for rows in blocks for scan in radio.scans(stamps[rows], places[rows], rng)]
-    wheels = drifting_odometry(stamps, truth, rng)
-    odometry = [wheels[0]]
-    for before, after in pairwise(wheels):
-        step = before.step_to(after)
-        odometry.append(odometry[-1].compose(step._replace(yaw=step.yaw + extra_drift)))
+    odometry = drifting_odometry(stamps, truth, rng)
     rows = zip(heard, truth, odometry, strict=True)
     return Recording(tuple(Sample(scan, pose, odometry=reckoned) for scan, pose, reckoned in rows))
 
@@ -75,22 +65,6 @@ def real() -> Rows:
                 )
             errors = (rigid_error(p, drive) for p in (slam.odometry, slam.survey.positions))
             yield f"{site} {name}", *(f"{x:.2f}" for x in (*errors, slam.error, seconds)), located
-
-
-def drives(count: int = 100) -> Rows:
-    """Of 70 to 800 scans, with drift of up to about 0.8 degrees a second."""
-    results = []
-    for seed in range(count):
-        rng = np.random.default_rng(seed)
-        drive = simulated(int(np.geomspace(70, 800, count)[seed]), seed, rng.normal(0, 0.004))
-        slam = close_loops(only_odometry(drive))
-        results.append((not slam.problem(), rigid_error(slam.survey.positions, drive), slam.error))
-    trusted, errors, stated = map(np.array, zip(*results, strict=True))
-    yield "Simulated drives", "Count", "Median error (m)", "Worst (m)", "Median stated (m)"
-    for name, rows in ("trusted", trusted), ("refused", ~trusted):
-        if rows.any():
-            figures = np.median(errors[rows]), errors[rows].max(), np.median(stated[rows])
-            yield name, rows.sum(), *(f"{x:.2f}" for x in figures)
 
 
 def _timed(scans: int) -> Sequence[object]:
@@ -123,7 +97,7 @@ def aligning() -> Rows:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (real, drives, size, aligning)}
+    tables = {table.__name__: table for table in (real, size, aligning)}
     for name in sys.argv[1:] or tables:
         rows = tables[name]()
         show(list(map(str, next(rows))), rows)

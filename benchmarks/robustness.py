@@ -69,7 +69,7 @@ def main() -> None:
 
     def foreign(site: Site) -> str:
         others = (run for name, run in beginnings.items() if name != site.name)
-        return f"{min(site.figures(run).no_fix for run in others):.0%}"
+        return f"{max(site.figures(run).tracking for run in others):.0%}"
 
     everywhere: dict[str, Row] = {
         "Kidnappings recovered": recovery,
@@ -84,7 +84,7 @@ def main() -> None:
         ),
         "Error against no window, speed / 4": lambda s: against_no_window(s, 0.25),
         "Error against no window, speed x 4": lambda s: against_no_window(s, 4),
-        "No fix on another site's scans, least": foreign,
+        "`tracking` on another site's scans, most": foreign,
     }
     changes: dict[str, Row] = {
         "First scan 8 dB weaker": lambda s: receiver(s, trials.lowered(s.run, 8, range(1))),

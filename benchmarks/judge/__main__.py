@@ -1,6 +1,6 @@
 """The verdicts on scenarios that nothing was tuned on: python -m benchmarks.judge [PART]..."""
 
-from benchmarks.judge import localizing, upkeep
+from benchmarks.judge import localizing, surveying, upkeep
 from benchmarks.judge.scenarios import FIRST_HELD_OUT_SEED
 from benchmarks.measuring import run_parts
 
@@ -15,6 +15,10 @@ def scenarios() -> None:
     localizing.judge(SEEDS)
 
 
+def surveys() -> None:
+    surveying.judge_surveys(range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 20))
+
+
 def updates() -> None:
     upkeep.judge_updates(SEEDS)
 
@@ -23,4 +27,4 @@ def alignments() -> None:
     upkeep.judge_alignments(SEEDS)
 
 
-run_parts(sites, scenarios, updates, alignments)
+run_parts(sites, scenarios, surveys, updates, alignments)

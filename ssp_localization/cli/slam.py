@@ -69,4 +69,5 @@ def command(
             raise SspError(f"{drives.source}: {problem}; see {picture}")
         write_recording(slam.survey, path)
     click.echo(f"{output}: {slam}")
+    click.echo(f"Expected error  {slam.error:.2f} m")
     click.echo(f"Picture: {picture}")

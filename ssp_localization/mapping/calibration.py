@@ -87,7 +87,7 @@ class HeldOut:
 
     def trial(self, fitter: Fitter, most: int) -> Trial | None:
         """Locate up to `most` scans, each by a model that lacks its fold."""
-        rows, misses, sensors = [], [], set()
+        rows, misses, sensors = [], [], set[str]()
 
         def locate(model: Model, cells: Floats, row: int) -> None:
             with suppress(SspError):  # it has only access points of its own fold

@@ -12,7 +12,6 @@ POWER = 1.5  # of a level's height above silence, so that strong access points l
 SMOOTHING = 1.4  # m of travel: the deviation of the window that averages out fading
 YARDSTICK = 4.0  # m: places this far apart differ by 1
 ELSEWHERE = 1000.0  # m of travel to put between stretches that are not neighbours
-RANKED = 60  # fingerprints that judge the overall shape of a path
 LOCALLY = 8.0  # m of travel over which that difference is averaged
 
 
@@ -47,13 +46,6 @@ class Fingerprints:
         alike = rows[:, heard].toarray() @ self.prints[others][:, heard].toarray().T
         return np.fmin((1 - alike) / self._usual[ones, None] / self._usual[others], np.inf)
 
-    def ranked(self, chosen: Ints) -> tuple[Ints, Ints, Floats]:
-        """The pairs among a few of these, and the rank of each one's difference."""
-        chosen = chosen[:: 1 + len(chosen) // RANKED]
-        rows, (ones, others) = self.prints[chosen], np.triu_indices(len(chosen), 1)
-        ranks = (-(rows @ rows.T).toarray()[ones, others]).argsort().argsort()
-        return chosen[ones], chosen[others], ranks.astype(float)
-
     def _unlike(self, ones: Ints, others: Ints) -> Floats:
         return 1 - np.asarray(self.prints[ones].multiply(self.prints[others]).sum(axis=1)).ravel()
 
@@ -75,9 +67,3 @@ class Fingerprints:
         columns = np.arange(starts[-1]) + np.repeat(low - starts[:-1], high - low)
         apart = (self.travel[columns] - np.repeat(self.travel, high - low)) / deviation
         return sparse.csr_matrix((np.exp(-(apart**2) / 2, dtype="f4"), columns, starts))
-
-
-def apartness(distances: Floats, ranks: Floats) -> float:
-    """How well distances rise with the ranks of the differences, from -1 to 1."""
-    varied = len(ranks) > 1 and np.ptp(distances) > 0
-    return float(np.corrcoef(distances, ranks)[0, 1]) if varied else 0.0

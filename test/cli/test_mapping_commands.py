@@ -49,7 +49,9 @@ def known(recording, *rows):
 
 @pytest.mark.parametrize("output", ["out.csv", "out.survey"])
 def test_slam_writes_a_pose_for_each_row_and_a_picture(ssp, site, output):
-    assert "loop closures" in ssp(f"slam drive.csv -o {output} {known(site.run, 0, 70)}")
+    printed = ssp(f"slam drive.csv -o {output} {known(site.run, 0, 70)}")
+    assert "times the odometry's" in printed
+    assert "Expected error  0." in printed
     found = read_recording(output)
     assert found.stamps.tolist() == site.run.stamps.tolist()
     assert np.linalg.norm(found.positions - site.run.positions, axis=1).mean() < 0.6
@@ -67,11 +69,12 @@ def test_slam_replaces_nothing_unless_forced(ssp):
 
 
 def test_a_path_that_never_returns_gives_no_survey_and_no_map(ssp, site):
-    write_table(with_poses(site.run.select(range(135)), lambda _: None), "open.csv")
+    line = (s._replace(pose=None, odometry=Pose(1.5 * s.scan.stamp, 0, 0)) for s in site.run)
+    write_table(replace(site.run, samples=tuple(line)[:110]), "open.csv")
     assert "drive back" in ssp("slam open.csv -o out.csv", code=1)
     assert "drive back" in ssp("fit open.csv -o m", code=1)
     assert not any(map(Path.exists, (Path("out.csv"), Path("m"))))
-    ssp("slam open.csv -o out.csv --max-error 9")
+    ssp("slam open.csv -o out.csv --max-error 99")
     ssp("fit open.csv -o m --model horus --keep-poses")
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.linalg import orthogonal_procrustes
 
+from benchmarks.judge.buildings import Building, Wheels
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.pose import Pose
+from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.recording import Recording
-from ssp_localization.core.scan import RssiScan
 from ssp_localization.mapping.merge import join
 from ssp_localization.mapping.slam.known import KnownPosition
 from ssp_localization.mapping.slam.solve import close_loops, is_raw_odometry, only_odometry
@@ -112,12 +112,12 @@ def test_two_robots_whose_rows_alternate(laps, run):
     assert_good(Recording(tuple(s for pair in zip(laps, other, strict=False) for s in pair)))
 
 
-def test_look_alike_places_are_rejected(run):
+def test_look_alike_places_are_rejected(laps):
     def copied(sample):
         stamp = sample.scan.stamp
-        return sample._replace(scan=replace(run.samples[int(stamp) - 70].scan, stamp=stamp))
+        return sample._replace(scan=replace(laps.samples[int(stamp) - 70].scan, stamp=stamp))
 
-    assert assert_good(changed(run, copied, slice(90, 130))).rejected > 10
+    assert assert_good(changed(laps, copied, slice(90, 130)), 1.5).rejected > 10
 
 
 def test_cached_readings(laps):
@@ -132,7 +132,8 @@ def test_cached_readings(laps):
 
 def test_a_path_that_never_returns_is_trusted_only_if_it_is_short(laps):
     assert_good(laps.select(range(40)))
-    assert "never seen to return" in closed(laps.select(range(135))).problem()
+    straight = changed(laps, lambda s: s._replace(odometry=Pose(1.5 * s.scan.stamp, 0, 0)))
+    assert "never seen to return" in closed(straight.select(range(110))).problem()
 
 
 def test_odometry_that_belongs_to_other_scans_is_not_trusted(laps):
@@ -141,6 +142,52 @@ def test_odometry_that_belongs_to_other_scans_is_not_trusted(laps):
         return sample._replace(odometry=Pose(5 * np.sin(angle), 5 * np.sin(0.7 * angle), 0))
 
     assert closed(changed(laps, wandering)).problem()
+
+
+def test_the_lanes_of_a_hall_stay_apart():
+    random = np.random.default_rng(0)
+    hall = Building(random, "hall", lane=2.0)
+    assert_good(hall.drive(hall.tour(random), 0.4, 1.0, Wheels(drift=0.002, noise=0.004), random))
+
+
+@pytest.mark.parametrize("angle", [-2.0, 0.8])
+def test_a_robot_that_is_turned_by_hand(run, angle):
+    pivot = run.samples[150].odometry
+    turn = pivot.compose(Pose(0, 0, angle)).compose(pivot.inverse())
+    turned = changed(run, lambda s: s._replace(odometry=turn.compose(s.odometry)), slice(150, None))
+    assert_good(turned, 0.7)
+
+
+def test_a_carry_is_left_out_and_the_rest_is_joined(laps):
+    lifted, set_down = laps.samples[300].odometry, laps.samples[340].odometry
+    carried = changed(laps, lambda s: s._replace(odometry=lifted), slice(300, 340))
+    carried = changed(
+        carried,
+        lambda s: s._replace(odometry=lifted.compose(set_down.step_to(s.odometry))),
+        slice(340, None),
+    )
+    slam = closed(carried)
+    assert np.flatnonzero(np.isnan(slam.survey.positions[:, 0])).tolist() == [*range(301, 340)]
+    assert not slam.problem()
+    assert error(slam, laps) < 0.5
+
+
+def test_a_change_of_floor_is_found_from_the_scans(laps):
+    lift = len(laps) // 2
+    drive = changed(
+        changed(laps, elsewhere, slice(lift, None)), lambda s: s._replace(floor=NO_FLOOR)
+    )
+    slam = closed(drive)
+    assert "2 floors" in slam.notes[0]
+    assert np.sum(slam.survey.floors != (np.arange(len(laps)) >= lift)) <= 2
+    assert error(slam, laps) < 0.7
+
+
+def test_scans_that_lie_far_apart_are_named_as_the_cause(laps):
+    def throttled(sample):
+        return sample._replace(odometry=Pose(0.9 * sample.scan.stamp, 0, 0))
+
+    assert "27 m apart" in closed(changed(laps, throttled).select(range(0, 400, 30))).problem()
 
 
 def test_odometry_in_centimetres_is_refused(run):
@@ -153,7 +200,7 @@ def test_odometry_in_centimetres_is_refused(run):
 
 def elsewhere(sample):
     scan = sample.scan
-    renamed = RssiScan(scan.stamp, tuple(f"other {bssid}" for bssid in scan.bssids), scan.rssi)
+    renamed = replace(scan, bssids=tuple(f"other {bssid}" for bssid in scan.bssids))
     return sample._replace(scan=renamed)
 
 
@@ -163,7 +210,7 @@ def test_a_drive_of_other_ground_is_left_out_unless_it_is_on_another_floor(laps,
     assert "'1/run'" in slam.notes[0]
     floors = [changed(run, lambda s, floor=floor: s._replace(floor=floor)) for floor in (1, 2)]
     slam = closed(join(floors))
-    assert not slam.notes
+    assert "no drive links the floors 1, 2" in slam.notes[0]
     assert not np.diff(slam.survey.floors[slam.closures]).any()
 
 
@@ -195,9 +242,19 @@ def test_a_dock_closes_the_loop_of_scans_that_cannot(run):
     assert error(docked, lap) < 1.5
 
 
+def test_a_late_known_position_is_outvoted_or_refused(laps):
+    (late,) = known(laps, 15)
+    late = late._replace(time=late.time + 20)
+    slam = closed(laps, *known(laps, 0, 70, 110), late)
+    assert "left out" in slam.notes[0]
+    assert slam.scale == pytest.approx(1, abs=0.03)
+    assert np.linalg.norm(slam.survey.positions - laps.positions, axis=1).mean() < 0.5
+    with pytest.raises(SspError, match="contradicts"):
+        closed(laps, *known(laps, 0), late)
+
+
 @pytest.mark.parametrize(
-    ("bad", "message"),
-    [((9999, 0, 0), "no drives cover"), ((9, np.nan, 0), "finite"), ((300, 60, 0), "contradicts")],
+    ("bad", "message"), [((9999, 0, 0), "no drives cover"), ((9, np.nan, 0), "finite")]
 )
 def test_bad_known_positions(laps, bad, message):
     with pytest.raises(SspError, match=message):

@@ -68,7 +68,8 @@ def test_look_alike_places_on_one_true_lap_are_not_drift(laps):
 def test_raw_odometry_is_judged_with_its_loops_closed(laps):
     raw = replace(by_odometry(laps), frame="odom")
     assert review(raw).expected_error.mean < 1.3 * review(laps).expected_error.mean
-    unclosed = review(raw.select(range(135)))
+    line = (s._replace(pose=Pose(1.5 * s.scan.stamp, 0, 0)) for s in raw.samples[:110])
+    unclosed = review(replace(raw, samples=tuple(line)))
     assert unclosed.expected_error is None
     assert "never seen to return" in unclosed.loops
 

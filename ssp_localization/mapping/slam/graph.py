@@ -1,4 +1,4 @@
-"""The pose graph: its unknowns, and the residuals of odometry, closures and priors.
+"""The pose graph: its unknowns, and the residuals of odometry, ties and priors.
 
 A node has a position, and the angle by which odometry's heading is off there. Positions are
 complex, so a turn is a product.
@@ -11,24 +11,29 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ssp_localization.core.arrays import Bools, Floats, Ints
-from ssp_localization.mapping.rigid import radius
-from ssp_localization.mapping.slam.closures import Closures
+from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.mapping.slam.matches import Pairs
 from ssp_localization.mapping.slam.path import Path
 from ssp_localization.mapping.slam.tuning import Tuning, Wheels
 
-TOLERANCE = 1.5  # m by which a first guess may miss its closures
+TOLERANCE = 1.5  # m by which a first guess may miss a match
 SCALE, LAG = Wheels._fields.index("scale"), Wheels._fields.index("lag")
 
 
 class Graph:
-    """Of some rising `scans` of a path. A closure's end outside them stays at `fixed`."""
+    """Of some rising `scans` of a path. A scan outside them stays at `fixed`."""
 
     def __init__(
-        self, path: Path, scans: Ints, closures: Closures, fixed: Floats, tuning: Tuning
+        self,
+        path: Path,
+        scans: Ints,
+        ties: Pairs,
+        fixed: Floats,
+        tuning: Tuning,
+        is_pinned: bool = False,
     ) -> None:
-        self._path, self._scans, self.closures, self._fixed = path, scans, closures, fixed
-        self.tuning = tuning
+        self._path, self._scans, self.ties, self._fixed = path, scans, ties, fixed
+        self.tuning, self.is_pinned = tuning, is_pinned
         drive, time = path.drive[scans], path.time[scans]
         progress = path.travel[scans] / tuning.node_spacing + time / tuning.node_interval
         ends = (np.diff(drive) != 0) | (path.slack[scans[1:], 0] > 0)
@@ -49,7 +54,7 @@ class Graph:
         length = np.diff(path.travel[nodes])[self._edges].clip(0.1)
         slack = path.slack[nodes[self._edges + 1]]
         self.slip = np.sqrt(tuning.slip**2 * length + slack[:, 0])
-        self.length, self.heading_slack = length, slack[:, 1]
+        self._length, self._heading_slack = length, slack[:, 1]
 
     def state(self, position: Floats, correction: Floats) -> Floats:
         """The unknowns for a guess at each scan."""
@@ -60,30 +65,29 @@ class Graph:
         return state
 
     def spring(self) -> Any:
-        """Rows that hold the first node, firmly unless fixed ends tell the direction."""
-        ends = np.r_[self.closures.one, self.closures.other]
-        fixed = self._fixed[ends[self._node_of[ends] < 0]]
-        pinned = len(fixed) and radius(fixed) > TOLERANCE
-        return sparse.diags([0.01, 0.01, 0.1 if pinned else 1e3], shape=(3, self.size))
+        """Rows that hold the first node, firmly unless what is fixed tells the direction."""
+        return sparse.diags([0.01, 0.01, 0.1 if self.is_pinned else 1e3], shape=(3, self.size))
 
     def corrections(self, state: Floats) -> Floats:
         return state[2 : 3 * len(self.nodes) : 3]
 
     def _rates(self, state: Floats) -> Floats:
-        """[node]: its drive's mean drift rate in a guess. What no closure tells stays like that."""
-        drive = np.unique(self._path.drive[self.nodes], return_inverse=True)[1]
+        """[node]: its drive's usual drift rate in a guess. What no scan tells stays like that."""
+        drive, rates = self._path.drive[self.nodes], np.zeros(len(self.nodes))
         drift, elapsed = (
-            np.bincount(drive[self._edges], np.diff(values)[self._edges], drive[-1] + 1)
+            np.diff(values)[self._edges]
             for values in (self.corrections(state), self._path.time[self.nodes])
         )
-        return (drift / elapsed.clip(1))[drive]
+        for own in np.unique(drive[self._edges]):
+            rates[drive == own] = np.median((drift / elapsed.clip(1e-3))[drive[self._edges] == own])
+        return rates
 
     def positions(self, state: Floats) -> Floats:
         end = 3 * len(self.nodes)
         return state[0:end:3] + 1j * state[1:end:3]
 
     def _reckon(
-        self, state: Floats, node: Ints, scan: Ints, lagging: Bools | bool = False
+        self, state: Floats, node: Ints, scan: Ints, lagging: bool = False
     ) -> tuple[Floats, Any]:
         """Where odometry leads from each node to a scan before the next, and the Jacobian."""
         path, start = self._path, self.nodes[node]
@@ -103,7 +107,7 @@ class Graph:
     def steps(self, state: Floats) -> tuple[Floats, Any]:
         """How far odometry misses each next node, and the Jacobian.
 
-        Like the gaps, this counts in odometry's own metres, so that shrinking gains nothing.
+        This counts in odometry's own metres, so that shrinking gains nothing.
         """
         following = self._edges + 1
         reached, slopes = self._reckon(state, self._edges, self.nodes[following])
@@ -112,19 +116,49 @@ class Graph:
         return misses, slopes - own - self._rows([self._wheels[self._edges] + SCALE], [misses])
 
     def gaps(self, state: Floats) -> tuple[Floats, Any]:
-        """The gap of each closure, and the Jacobian."""
-        lagging = self.closures.other < len(self._path)  # a known position does not
+        """The gap of each tie, and the Jacobian."""
+        if not len(self.ties.one):
+            return np.zeros(0, complex), sparse.csr_matrix((0, self.size))
+        (one, by_one), (other, by_other) = (self._placed(state, end) for end in self.ties[:2])
+        return one - other, by_one - by_other
 
-        def end(scans: Ints) -> tuple[Floats, Any, Ints]:
-            free, node = self._node_of[scans] >= 0, self._node_of[scans].clip(0)
-            place, slopes = self._reckon(state, node, np.where(free, scans, self.nodes[0]), lagging)
-            place = np.where(free, place, self._fixed[scans])
-            return place, sparse.diags(1.0 * free) @ slopes, self._wheels[node] + SCALE
+    def observed(self, state: Floats, scans: Ints) -> tuple[Floats, Floats, Any]:
+        """Where scans were taken, the log of their wheels' scale, and the Jacobian of both."""
+        places, slopes = self._placed(state, scans, lagging=True)
+        node = self._node_of[scans]
+        stretching = self._rows([self._wheels[node] + SCALE], [1.0 * (node >= 0)])
+        return (
+            places,
+            stretching @ state,
+            sparse.vstack([slopes.real, slopes.imag, stretching], "csr"),
+        )
 
-        (one, by_one, scale), (other, by_other, other_scale) = map(end, self.closures[:2])
-        both_free = self._node_of[np.array(self.closures[:2])].min(axis=0) >= 0
-        shrinking = self._rows([scale, other_scale], [(one - other) * both_free / 2] * 2)
-        return one - other, by_one - by_other - shrinking
+    def weighed(
+        self, turns: Floats, steps: Floats, gaps: Floats, heading_noise: float
+    ) -> tuple[float, Floats, Floats, Floats]:
+        """The cost of these misses under Student's t, and the weights of their rows.
+
+        A step whose heading is far off may also be off in position, so the two share a weight.
+        """
+        tail, deviation = self.tuning.tail, self.ties.deviation
+        turning = np.sqrt(heading_noise**2 * self._length + self._heading_slack)
+        of_edges = tail + (turns / turning) ** 2 + abs(steps / self.slip) ** 2
+        of_ties = tail + abs(gaps / deviation) ** 2
+        cost = (tail + 3) * np.log(of_edges / tail).sum() + (tail + 2) * np.log(
+            of_ties / tail
+        ).sum()
+        trust = np.sqrt(np.minimum((tail + 3) / of_edges, 1))
+        return (
+            cost / 2,
+            trust / turning,
+            trust / self.slip,
+            np.sqrt((tail + 2) / of_ties) / deviation,
+        )
+
+    def _placed(self, state: Floats, scans: Ints, lagging: bool = False) -> tuple[Floats, Any]:
+        free, node = self._node_of[scans] >= 0, self._node_of[scans].clip(0)
+        place, slopes = self._reckon(state, node, np.where(free, scans, self.nodes[0]), lagging)
+        return np.where(free, place, self._fixed[scans]), slopes.multiply(free[:, None]).tocsr()
 
     def _heading_rows(self) -> Any:
         """The correction changes as the wheels' errors say."""

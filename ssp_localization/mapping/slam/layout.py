@@ -1,4 +1,4 @@
-"""A first guess for the whole path: each piece is laid where its closures or its drive put it."""
+"""A first guess for the whole path: each piece is laid where its matches or its drive put it."""
 
 from __future__ import annotations
 
@@ -8,17 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ssp_localization.core.arrays import Bools, Ints
+from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.progress import progress
 from ssp_localization.mapping.rigid import Motion, agreement, fit_motion_robustly, radius
-from ssp_localization.mapping.slam.closures import Closures, Matcher
 from ssp_localization.mapping.slam.graph import TOLERANCE
+from ssp_localization.mapping.slam.matches import Pairs
 from ssp_localization.mapping.slam.path import Path
-from ssp_localization.mapping.slam.shapes import Piece, Shape, ambiguity, evidence
+from ssp_localization.mapping.slam.shapes import (
+    OVERCONFIDENCE,
+    Evidence,
+    Piece,
+    Shape,
+    ambiguity,
+    relative,
+)
 from ssp_localization.mapping.slam.tuning import Tuning
 
-DRIFTS = 40  # to either side, tried for a piece whose own closures leave its drift open
-CLEARLY = 10.0  # nats by which closures must outweigh a drive's own continuation
+DRIFTS = 40  # to either side, tried for a piece whose own matches leave its drift open
+CLEARLY = 10.0  # nats by which matches must outweigh a drive's own continuation
 
 
 class Group(NamedTuple):
@@ -37,15 +44,13 @@ class Layout:
         path: Path,
         given: Bools,
         pieces: list[Ints],
-        closures: Closures,
-        matcher: Matcher,
+        evidence: Evidence,
         tuning: Tuning,
     ) -> None:
-        self._path, self._given, self._closures, self._tuning = path, given, closures, tuning
+        self._path, self._given, self._tuning = path, given, tuning
+        self._matches = Pairs.joined([evidence.matches, evidence.returns])
         self.position, self.correction = path.position.copy(), np.zeros(len(path))
-        self._pieces = [
-            Piece(path, s, closures, matcher, tuning) for s in pieces if not given[s[0]]
-        ]
+        self._pieces = [Piece(path, s, evidence, tuning) for s in pieces if not given[s[0]]]
         self._shapes = [piece.solved() for piece in progress(self._pieces, "closing loops")]
 
     def groups(self) -> Iterator[Group]:
@@ -54,7 +59,7 @@ class Layout:
         if self._given.any():
             yield Group(self._grow(self._given.copy(), left), 0.0, True)
         while left:
-            seed = max(left, key=lambda number: (self._shapes[number][0].score, -number))
+            seed = max(left, key=lambda number: (self._pieces[number].matched, -number))
             left.remove(seed)
             before, scans = set(left), self._pieces[seed].scans
             self.position[scans], self.correction[scans], _ = self._shapes[seed][0]
@@ -66,10 +71,10 @@ class Layout:
 
     def _grow(self, placed: Bools, left: set[int]) -> Ints:
         """Add pieces, the best tied first, for as long as one fits."""
-        closures, firsts = self._closures, [piece.scans[0] for piece in self._pieces]
+        matches, firsts = self._matches, [piece.scans[0] for piece in self._pieces]
         failed = np.zeros(len(firsts))  # the weight of ties with which a piece did not fit
         while left:
-            ties = closures.where(placed[closures.one] != placed[closures.other])
+            ties = matches.where(placed[matches.one] != placed[matches.other])
             ends = np.where(placed[ties.one], ties.other, ties.one)
             ties = ties._replace(one=ends, other=ties.one + ties.other - ends)
             ties = ties.where(~self._given[ends])
@@ -104,14 +109,14 @@ class Layout:
                 return end, beside
         return None
 
-    def _lay(self, number: int, ties: Closures, placed: Bools) -> Shape | None:
+    def _lay(self, number: int, ties: Pairs, placed: Bools) -> Shape | None:
         piece, shapes = self._pieces[number], self._shapes[number]
         own, targets = ties.one - piece.scans[0], self.position[ties.other]
         extent = self.position[placed].var()
 
         def moved(shape: Shape, motion: Motion, bonus: float = 0.0) -> Shape:
             position = motion(shape.position)
-            score = shape.score + evidence(ties, position[own] - targets, TOLERANCE, extent)
+            score = shape.score / OVERCONFIDENCE + _support(ties, position[own] - targets, extent)
             return Shape(position, shape.correction + motion.angle, score + bonus)
 
         options = []
@@ -121,7 +126,7 @@ class Layout:
             shift = self.position[beside] - Motion(angle)(shape.position[end])
             options.append(moved(shape, Motion(angle, complex(shift)), CLEARLY))
         if ties.weight.sum() >= self._tuning.least_overlap:
-            for shape in shapes + (piece.reckoned(DRIFTS) if piece.is_open else []):
+            for shape in shapes + (relative(piece.reckoned(DRIFTS)) if piece.is_open else []):
                 option = moved(shape, fit_motion_robustly(shape.position[own], targets, TOLERANCE))
                 support = ties.weight * agreement(option.position[own] - targets, TOLERANCE)
                 if (
@@ -130,3 +135,10 @@ class Layout:
                 ):
                     options.append(option)
         return max(options, key=lambda option: option.score, default=None)
+
+
+def _support(matches: Pairs, gaps: Floats, extent: float) -> float:
+    """Nats in favour of these gaps, against ends that lie anywhere in `extent` square metres."""
+    variance = 2 * TOLERANCE**2
+    odds = (1 + extent / variance) * np.exp(-(abs(gaps) ** 2) / variance / 2)
+    return float(matches.proof @ np.log1p(odds))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,6 +14,7 @@ from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import ODOMETRY_SLACK, Pose, was_reset
 from ssp_localization.core.recording import Recording
 from ssp_localization.mapping.fingerprints import ELSEWHERE
+from ssp_localization.tracking.odometry import CREEPING, STILL
 
 LONGEST_BRIDGE = 30.0  # s between the scans around a reset, if they are to stay one drive
 FASTEST = 8.0  # m/s
@@ -27,7 +29,7 @@ class Path:
     position: Floats  # m
     yaw: Floats  # rad; NaN if unknown
     turned: Floats  # rad in all so far, as far as known
-    time: Floats  # s, never falling
+    time: Floats  # s in motion so far
     drive: Ints
     floor: Ints
     slack: Floats  # [scan, (m^2, rad^2)]: the variance of a step to it that was not measured
@@ -47,6 +49,11 @@ class Path:
         measured = (elapsed > 0) & (np.diff(self.drive) == 0)
         return np.r_[0, np.diff(self.position) / np.where(measured, elapsed, np.inf)]
 
+    def stops(self) -> Ints:
+        """[stop, (first scan, last scan)]: where the wheels stood, on one floor."""
+        stands = (np.diff(self.travel) < STILL) & (np.diff(self.floor) == 0)
+        return np.flatnonzero(np.diff(np.r_[0, stands, 0])).reshape(-1, 2)
+
     def pieces(self, longest: float) -> list[Ints]:
         """The scans of each drive, cut evenly into lengths of at most `longest` metres."""
         pieces: list[Ints] = []
@@ -57,10 +64,11 @@ class Path:
         return pieces
 
 
-def follow(recording: Recording, bridge: bool) -> Path:
+def follow(recording: Recording, cuts: Sequence[int] = ()) -> Path:
     """The path of samples that each have odometry, or else a pose, which is taken as it is.
 
-    With `bridge`, a drive goes on across a quick reset, as if the robot had stood meanwhile.
+    A drive goes on across a quick reset, as if the robot had stood meanwhile. A new one begins at
+    each of the `cuts`.
     """
     poses = [sample.pose or sample.odometry or Pose(0, 0) for sample in recording]
     given = ~np.isnan(recording.positions[:, 0])
@@ -81,13 +89,15 @@ def follow(recording: Recording, bridge: bool) -> Path:
         .T
     )
 
-    reach = np.minimum(3 * speed * elapsed.clip(0), LONGEST_STEP).tolist()
+    longest = max(LONGEST_STEP, 3 * _rate(abs(steps), np.ones(len(steps)), 50))
+    reach = np.minimum(3 * speed * elapsed.clip(0), longest).tolist()
     reset = np.array(list(map(was_reset, poses, poses[1:], reach)), bool)
     stayed = (abs(steps) < ODOMETRY_SLACK) & (abs(position[1:]) > ODOMETRY_SLACK) & (elapsed > 0)
     reset = (reset | (other_run & ~stayed)) & ~given[1:]
     parted = other_device | (given[1:] != given[:-1]) | (other_run & given[1:])
+    parted[np.array(cuts, int) - 1] = True
     quick = (elapsed > 0) & (elapsed <= LONGEST_BRIDGE) & np.isfinite(np.diff(yaw))
-    bridged = reset & quick & ~parted & bridge
+    bridged = reset & quick & ~parted
     drive = np.r_[0, (parted | (reset & ~bridged)).cumsum()]
 
     turns[bridged] = 0
@@ -100,8 +110,17 @@ def follow(recording: Recording, bridge: bool) -> Path:
     slack[1:][bridged] = (
         np.outer(elapsed[bridged], (speed, turn_rate)).clip(0.01, WIDEST_SLACK) ** 2
     )
-    time = np.r_[0, elapsed.clip(0).cumsum()]
-    return Path(position, yaw, np.r_[0, turns.cumsum()], time, drive, recording.floors, slack)
+
+    # What turns slowly while the robot stands is only its gyroscope.
+    stands = (abs(steps) < STILL * elapsed) & (abs(turns) < CREEPING * elapsed) & ~given[1:]
+    for scans in np.split(np.arange(len(drive)), np.flatnonzero(np.diff(drive)) + 1):
+        twist = (turns * stands)[scans[:-1]].cumsum()
+        position[scans[1:]] = position[scans[0]] + np.cumsum(
+            np.diff(position[scans]) / np.exp(1j * twist)
+        )
+        yaw[scans[1:]] -= twist
+    time, turned = (np.r_[0, np.cumsum(each * ~stands)] for each in (elapsed.clip(0), turns))
+    return Path(position, yaw, turned, time, drive, recording.floors, slack)
 
 
 def _rate(changes: Floats, elapsed: Floats, percentile: float) -> float:

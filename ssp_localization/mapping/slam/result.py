@@ -7,6 +7,7 @@ from ssp_localization.core.recording import Recording
 from ssp_localization.core.wording import counted
 
 MAX_ERROR = 1.5  # m: half of what makes a map misleading
+SPARSEST = 8.0  # m between scans, beyond which they seldom meet those of another pass
 MOST_DISSENT = 0.8  # with few access points, most matches are false even on a right path
 MOST_UNPLACED = 1 / 3  # of the scans
 MOST_CONFLICTS = 0.25  # of the path
@@ -18,10 +19,13 @@ class Slam:
     odometry: Floats  # [sample, (x, y)]: the path before, with resets bridged; NaN likewise
     drive: Ints  # [sample]; -1 likewise
     length: float  # m driven
+    spacing: float  # m: the usual step from one scan to the next
+    scale: float  # the factor by which the path is longer than its odometry
     closures: Ints  # [closure, 2]: samples that were taken at one place
     rejected: int  # matches of fingerprints that the path contradicts
     dissent: float  # their share of the evidence, where there is much of it
     error: float  # m: the mean error to expect, on the least certain piece of the path
+    cost: float  # nats: minus the log of the probability of the scans and the odometry
     weakest: float  # s: the stamp of the least certain scan
     conflicts: float  # the share of the path that lies on another pass with other fingerprints
     unplaced: float  # the share of the scans with odometry that got no pose
@@ -31,6 +35,12 @@ class Slam:
     def problem(self, max_error: float = MAX_ERROR) -> str:
         """Why the poses cannot be trusted, and the remedy; empty if they can."""
         matches = len(self.closures) + self.rejected
+        if self.error > max_error and self.spacing > SPARSEST:
+            return (
+                f"its scans lie {self.spacing:.0f} m apart, which is too far to see where its "
+                f"{self.length:,.0f} m of odometry returns to a place; drive more slowly, or use a "
+                "receiver that scans more often"
+            )
         if self.error > max_error:
             cause = "returns too seldom" if len(self.closures) else "is never seen to return"
             return (
@@ -58,5 +68,9 @@ class Slam:
             f"{self.length:,.0f} m in {counted(drives, 'drive')}, with "
             f"{counted(len(self.closures), 'loop closure')} ({self.rejected:,} rejected); expect "
             f"the poses to be {self.error:.2f} m wrong"
-            + ("" if self.tied else ", apart from their frame and the wheels' scale")
+            + (
+                f"; distances are {self.scale:.3f} times the odometry's"
+                if self.tied
+                else ", apart from their frame and the wheels' scale"
+            )
         )

@@ -1,7 +1,8 @@
-"""The shapes that a piece of a drive may have: a search over its drift, and then the pose graph."""
+"""The shapes that a piece of a drive may have: a search over drift, a wrong turn and a carry."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -9,20 +10,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ssp_localization.core.arrays import Floats, Ints
-from ssp_localization.mapping.fingerprints import apartness
-from ssp_localization.mapping.rigid import fit_motion
-from ssp_localization.mapping.slam.closures import Closures, Matcher
-from ssp_localization.mapping.slam.graph import Graph
-from ssp_localization.mapping.slam.optimizer import optimize
+from ssp_localization.core.arrays import Bools, Floats, Ints
+from ssp_localization.mapping.rigid import Motion, agreement, fit_motion, fit_motion_robustly
+from ssp_localization.mapping.slam.graph import TOLERANCE, Graph
+from ssp_localization.mapping.slam.levels import Observations
+from ssp_localization.mapping.slam.likelihood import Likelihood
+from ssp_localization.mapping.slam.matches import Pairs
+from ssp_localization.mapping.slam.optimizer import Guess, optimize
 from ssp_localization.mapping.slam.path import Path
 from ssp_localization.mapping.slam.tuning import Tuning
 
 SEARCHED = 4.0  # deviations of the drift, to either side
-RESOLUTION = 0.15  # rad by which neighbouring drifts differ over the usual loop
-TRIED = (20, 200)  # drifts to either side, at least and at most
-HOPELESS = 25.0  # nats behind the best start
-CHORDS = 50  # that it takes for the overall shape to have its whole weight
+RESOLUTION = 0.25  # rad by which neighbouring drifts differ over the usual loop
+TRIED = (10, 100)  # drifts to either side, at least and at most
+STRAIGHTEST = 16  # drifts under which a wrong turn or a carry is looked for
+HINGES, ANGLES = 80, 24  # at which a wrong turn is tried
+TURNED = 80  # wrong turns that the likelihood judges
+GLANCED_AT = 90  # observations, and at most as many matches, by which a start is judged
+ITERATIONS = 10
+HOPELESS = 100.0  # nats behind the best start
+OVERCONFIDENCE = 3.0  # levels are not quite Gaussian, so the odds of rivals are tempered by this
 STRAIGHT = 0.05  # rad between two chords of a straight path
 
 
@@ -32,121 +39,173 @@ class Shape(NamedTuple):
     score: float  # nats; only differences matter
 
 
+class Evidence(NamedTuple):
+    """All that is known about a path, apart from its odometry."""
+
+    observations: Observations
+    kernel: Floats  # as each pass shows it by itself
+    matches: Pairs  # of fingerprints, which only propose shapes
+    returns: Pairs  # to a known position
+
+
 class Piece:
-    """Consecutive scans of one drive, and the closures among them."""
+    """Consecutive scans of one drive."""
 
-    def __init__(
-        self, path: Path, scans: Ints, closures: Closures, matcher: Matcher, tuning: Tuning
-    ) -> None:
-        self.scans, self._path, self._tuning = scans, path, tuning
-        self._closures = closures.where(self.holds(closures.one) & self.holds(closures.other))
-        self._ends = self._closures.one - scans[0], self._closures.other - scans[0]
-        ones, others, self._ranks = matcher.ranked(scans)
-        self._pairs = ones - scans[0], others - scans[0]
-        travel = path.travel[scans]
-        self._chords = np.unique(travel // tuning.node_spacing, return_index=True)[1]
-
-    def holds(self, scans: Ints) -> Floats:
-        return (scans >= self.scans[0]) & (scans <= self.scans[-1])
+    def __init__(self, path: Path, scans: Ints, evidence: Evidence, tuning: Tuning) -> None:
+        self.scans, self._path, self._tuning, self._kernel = scans, path, tuning, evidence.kernel
+        self._observations = evidence.observations.where(self._holds(evidence.observations.scan))
+        self._glance = self._observations.where(_some(len(self._observations.scan)))
+        matches, self._returns = (
+            pairs.where(self._holds(pairs.one) & self._holds(pairs.other))
+            for pairs in (evidence.matches, evidence.returns)
+        )
+        self.matched = float(matches.weight.sum())
+        self._loops = Pairs.joined([matches.where(_some(len(matches.one))), self._returns])
+        self._chords = np.unique(path.travel[scans] // tuning.node_spacing, return_index=True)[1]
 
     @property
     def is_open(self) -> bool:
-        """Whether it has too few closures of its own to be sure of its drift."""
-        return bool(self._closures.weight.sum() * self._tuning.correlation < len(self._chords))
+        """Whether it passes too little of its own ground again to be sure of its drift."""
+        return self.matched < len(self._chords) / 2
 
     def solved(self) -> list[Shape]:
-        """The local optima, best first."""
-        starts = sorted(self._starts(), key=lambda start: -start.score)
-        graph = Graph(self._path, self.scans, self._closures, self._path.position, self._tuning)
-        shapes: list[Shape] = []
-        hopeful = (start for start in starts if start.score > starts[0].score - HOPELESS)
-        for start in islice(_distinct(hopeful), self._tuning.starts):
-            position, correction, cost, *_ = optimize(
-                graph, *start[:2], self._spread(start.position)
-            )
-            shapes.append(Shape(position, correction, self._score(position, 0) - cost))
-        shapes.sort(key=lambda shape: -shape.score)
-        return list(_distinct(shapes))
+        """The local optima, best first. The best scores 0."""
+        drifts = [self.reckoned(self._drift_count(by_time), by_time) for by_time in (True, False)]
+        straightest = sorted(drifts[0], key=lambda shape: self._bent(shape.position))[:STRAIGHTEST]
+        kinds = [[peak for each in drifts for peak in _peaks(each)]]
+        if len(self._loops.one):
+            kinds += [self._turned(straightest), self._carried(straightest)]
+        best = max(start.score for kind in kinds for start in kind)
+        graph = Graph(self._path, self.scans, self._returns, self._path.position, self._tuning)
+        shapes = []
+        for kind in kinds:
+            hopeful = (start for start in kind if start.score > best - HOPELESS)
+            for start in islice(_distinct(hopeful), self._tuning.starts):
+                guess = Guess(start.position, start.correction, self._kernel)
+                (position, correction, _), cost, *_ = optimize(
+                    graph, self._observations, guess, ITERATIONS
+                )
+                shapes.append(Shape(position, correction, -cost - self._bent(position)))
+        return relative(list(_distinct(shapes)))
 
     def reckoned(self, count: int, by_time: bool = True) -> list[Shape]:
         """Dead reckoning under `count` drifts to either side, by the second or by the metre."""
-        path, wheels = self._path, self._tuning.wheels
-        amount = (path.time * wheels.rate if by_time else path.travel * wheels.curvature)[
-            self.scans
-        ]
-        steps, shapes = np.diff(path.position[self.scans]), []
+        amount = self._drift(by_time)[self.scans]
+        steps, shapes = np.diff(self._path.position[self.scans]), []
         for drift in np.linspace(-SEARCHED, SEARCHED, 2 * count + 1):
             correction = drift * (amount - amount[0])
             turned = steps * np.exp(0.5j * (correction[1:] + correction[:-1]))
-            position = path.position[self.scans[0]] + np.r_[0, turned.cumsum()]
-            score = self._score(position, self._spread(position)) - drift**2 / 2
-            shapes.append(Shape(position, correction, score))
+            position = self._path.position[self.scans[0]] + np.r_[0, turned.cumsum()]
+            shapes.append(Shape(position, correction, self._score(position) - drift**2 / 2))
         return shapes
 
-    def _starts(self) -> list[Shape]:
-        """The drifts that do better than their neighbours."""
-        starts, (one, other, *_), wheels = [], self._closures, self._tuning.wheels
-        for by_time, amount, deviation in (
-            (True, self._path.time, wheels.rate),
-            (False, self._path.travel, wheels.curvature),
-        ):
-            loop = np.median(amount[one] - amount[other]) if len(one) else 0
-            count = int(np.clip(SEARCHED * deviation * loop / RESOLUTION, *TRIED))
-            shapes = self.reckoned(count, by_time)
-            scores = np.r_[-np.inf, [shape.score for shape in shapes], -np.inf]
-            peaks = (scores[1:-1] >= scores[:-2]) & (scores[1:-1] >= scores[2:])
-            starts += [shapes[peak] for peak in np.flatnonzero(peaks)]
-        return starts
+    def _holds(self, scans: Ints) -> Bools:
+        return (scans >= self.scans[0]) & (scans <= self.scans[-1])
 
-    def _spread(self, position: Floats) -> Floats:
-        """How far noise in the heading moves each closure's ends apart, in metres."""
-        travel, (one, other) = self._path.travel[self.scans], self._ends
-        noise = 4 * self._tuning.heading_noise**2 * np.diff(travel, prepend=travel[0])
-        noise += self._path.slack[self.scans, 1]
-        lever = position - position[0]
-        total, first, second = (
-            (sums := (noise * power).cumsum())[one] - sums[other]
-            for power in (1, lever, abs(lever) ** 2)
-        )
-        squares = second - 2 * (first * lever[one].conj()).real + total * abs(lever[one]) ** 2
-        return np.sqrt(squares.clip(0) / 2)
+    def _drift(self, by_time: bool) -> Floats:
+        """[scan of the path]: the deviation, in radians, of the drift so far."""
+        path, wheels = self._path, self._tuning.wheels
+        return path.time * wheels.rate if by_time else path.travel * wheels.curvature
 
-    def _score(self, position: Floats, spread: Floats | float) -> float:
-        """Alike places lie together, unlike ones lie apart, and robots mostly drive straight."""
-        gaps = position[self._ends[0]] - position[self._ends[1]]
-        chords = np.diff(position[self._chords])
-        bends = np.angle(chords[1:] * chords[:-1].conj()) / STRAIGHT
-        bent = np.log1p(bends**2).sum() / max(len(bends), 1)
-        closed = evidence(self._closures, gaps, spread, position.var())
-        distances = abs(position[self._pairs[0]] - position[self._pairs[1]])
-        apart = apartness(distances, self._ranks)
-        # A short path has too few places to tell much by either.
-        share = min(1, len(bends) / CHORDS)
-        return closed + share * (self._tuning.apartness * apart - self._tuning.straightness * bent)
+    def _drift_count(self, by_time: bool) -> int:
+        drift, (one, other, *_) = self._drift(by_time), self._loops
+        loop = np.percentile(drift[one] - drift[other], 90) if len(one) else 0
+        return int(np.clip(SEARCHED * loop / RESOLUTION, *TRIED))
+
+    def _turned(self, drifts: list[Shape]) -> list[Shape]:
+        """Shapes with one wrong turn that bring many matches together."""
+        one, other = self._loops.one - self.scans[0], self._loops.other - self.scans[0]
+        hinges = self._chords[1 : -1 : 1 + len(self._chords) // HINGES]
+        angles = np.linspace(-math.pi, math.pi, ANGLES, endpoint=False)
+        angles = angles[abs(angles) > RESOLUTION / 2]
+        is_across = (other < hinges[:, None]) & (hinges[:, None] <= one)
+        swings = (np.exp(1j * angles)[:, None, None] - 1).astype("c8") * is_across
+        proposals = []
+        for shape in drifts:
+            position = (shape.position - shape.position[0]).astype("c8")
+            gaps = position[one] - position[other]
+            gaps = gaps + swings * (position[one] - position[hinges, None])
+            support = agreement(gaps, TOLERANCE) @ self._loops.weight  # [angle, hinge]
+            support -= self._bent(shape.position)
+            best = zip(support.max(axis=0), hinges, angles[support.argmax(axis=0)], strict=True)
+            proposals += [(*each, shape) for each in best]
+        return [
+            self._broken(
+                shape, hinge, Motion(angle, shape.position[hinge] * (1 - np.exp(1j * angle)))
+            )
+            for _, hinge, angle, shape in sorted(proposals, key=lambda each: -each[0])[:TURNED]
+        ]
+
+    def _carried(self, drifts: list[Shape]) -> list[Shape]:
+        """Shapes whose rest after one of the longest stops lies where its matches put it."""
+        one, other = self._loops.one - self.scans[0], self._loops.other - self.scans[0]
+        stops = self._path.stops()
+        stops = stops[self._holds(stops).all(axis=1)] - self.scans[0]
+        shapes = []
+        for _, end in stops[np.argsort(stops[:, 0] - stops[:, 1])[: self._tuning.starts]]:
+            is_across = (other < end) & (end <= one)
+            for shape in drifts if is_across.sum() > 1 else ():
+                ends = shape.position[one[is_across]], shape.position[other[is_across]]
+                shapes.append(self._broken(shape, end, fit_motion_robustly(*ends, TOLERANCE)))
+        return shapes
+
+    def _broken(self, shape: Shape, scan: int, motion: Motion) -> Shape:
+        """With everything from a scan on moved."""
+        is_moved = np.arange(len(self.scans)) >= scan
+        position = np.where(is_moved, motion(shape.position), shape.position)
+        return Shape(position, shape.correction + motion.angle * is_moved, self._score(position))
+
+    def _score(self, position: Floats) -> float:
+        """A quick look at how well a shape that has not been optimized fits."""
+        places, first = position[self._glance.scan - self.scans[0]], self.scans[0]
+        cost = Likelihood(self._glance, places, 8).cost(places, 0 * places.real, self._kernel)
+        gaps = position[self._returns.one - first] - position[self._returns.other - first]
+        cost += self._tuning.tail * float(np.log1p(abs(gaps / TOLERANCE) ** 2).sum())
+        return -cost - self._bent(position)
+
+    def _bent(self, position: Floats) -> float:
+        """Nats against a shape, since robots mostly drive straight."""
+        corners, cost = position[self._chords], 0.0
+        for length in (1, 3):  # a slight drift shows only between long chords
+            chords = corners[length:] - corners[:-length]
+            bends = np.angle(chords[length:] * chords[:-length].conj()) / STRAIGHT
+            cost += float(np.log1p(bends**2).sum())
+        return self._tuning.straightness * cost
 
 
-def evidence(closures: Closures, gaps: Floats, spread: Floats | float, extent: float) -> float:
-    """Nats in favour of these gaps, against ends that lie anywhere in `extent` square metres."""
-    variance = closures.deviation**2 + spread**2
-    odds = (1 + extent / variance) * np.exp(-(abs(gaps) ** 2) / variance / 2)
-    return float(closures.proof @ np.log1p(odds))
+def relative(shapes: list[Shape]) -> list[Shape]:
+    """With the scores measured from the best."""
+    best = max(shape.score for shape in shapes)
+    return [shape._replace(score=shape.score - best) for shape in shapes]
 
 
-def distance(one: Shape, other: Shape) -> float:
+def ambiguity(shapes: list[Shape]) -> float:
+    """The error in metres to expect from having taken the wrong one of these for the best."""
+    chances = softmax([shape.score / OVERCONFIDENCE for shape in shapes])
+    return float(np.sqrt(chances @ [_distance(shape, shapes[0]) ** 2 for shape in shapes]))
+
+
+def _some(count: int) -> slice:
+    return slice(None, None, 1 + count // GLANCED_AT)
+
+
+def _peaks(shapes: list[Shape]) -> list[Shape]:
+    """Those that do better than their neighbours."""
+    scores = np.r_[-np.inf, [shape.score for shape in shapes], -np.inf]
+    is_peak = (scores[1:-1] >= scores[:-2]) & (scores[1:-1] >= scores[2:])
+    return [shapes[peak] for peak in np.flatnonzero(is_peak)]
+
+
+def _distance(one: Shape, other: Shape) -> float:
     """The mean distance in metres after a rigid fit."""
     moved = fit_motion(one.position, other.position)(one.position)
     return float(abs(moved - other.position).mean())
 
 
 def _distinct(shapes: Iterable[Shape]) -> Iterator[Shape]:
+    """Best first, without those that resemble a better one."""
     seen: list[Shape] = []
-    for shape in shapes:
-        if all(distance(shape, other) > 1 for other in seen):
+    for shape in sorted(shapes, key=lambda shape: -shape.score):
+        if all(_distance(shape, other) > 1 for other in seen):
             seen.append(shape)
             yield shape
-
-
-def ambiguity(shapes: list[Shape]) -> float:
-    """The error in metres to expect from having taken the wrong one of these for the best."""
-    chances = softmax([shape.score for shape in shapes])
-    return float(np.sqrt(chances @ [distance(shape, shapes[0]) ** 2 for shape in shapes]))
