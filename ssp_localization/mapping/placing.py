@@ -26,7 +26,7 @@ MAPPED = 3.0  # m from a surveyed cell within which the map should recognize a s
 LEAST_FIXES = 10  # `tracking` ones, that tie a drive to the map
 VAGUEST = 2.0  # m of deviation in a placed scan, or the map's error if that is more
 SOUND_WHEELS = 0.9  # the share of the scans whose odometry must agree, before it may add ground
-LEAST_HEARD = 0.55  # the share of the usual number of access points in a drive's scans
+LEAST_HEARD = 0.75  # of the usual number of access points; a receiver of one band hears about half
 
 UNSOUND = "have no sound readings"
 UNPLACED = "could not be placed on the map"
