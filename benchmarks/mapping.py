@@ -10,11 +10,12 @@ import numpy as np
 from benchmarks.judge.surveying import rigid_error
 from benchmarks.measuring import in_fresh_process, peak_megabytes, show
 from benchmarks.sites import SITES, read_site
+from ssp_localization.core.places import as_complex, as_pairs
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.mapping.align import align, moved_map
 from ssp_localization.mapping.fit import fit
-from ssp_localization.mapping.rigid import as_complex, as_pairs, fit_motion
+from ssp_localization.mapping.rigid import fit_motion
 from ssp_localization.mapping.slam.solve import close_loops, only_odometry
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.simulation.radio import Radio

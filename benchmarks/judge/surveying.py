@@ -13,8 +13,9 @@ from benchmarks.judge.upkeep import SUMMARY, summary
 from benchmarks.measuring import show
 from benchmarks.sites import ROBOT_SITES, read_site
 from ssp_localization.api import Recording, SspError, close_loops, only_odometry
+from ssp_localization.core.places import as_complex
 from ssp_localization.core.pose import NO_FLOOR
-from ssp_localization.mapping.rigid import as_complex, fit_motion
+from ssp_localization.mapping.rigid import fit_motion
 
 
 def _faulty(fault: str):

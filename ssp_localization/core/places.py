@@ -34,6 +34,16 @@ def relative_positions(positions: Floats) -> tuple[Floats, Floats]:
     return corner, np.round(positions - corner, 6)
 
 
+def as_complex(positions: Floats) -> Floats:
+    """x + iy of each [..., (x, y)]."""
+    return positions[..., 0] + 1j * positions[..., 1]
+
+
+def as_pairs(positions: Floats) -> Floats:
+    """The inverse of `as_complex`."""
+    return np.stack([positions.real, positions.imag], axis=-1)
+
+
 def with_floors_apart(positions: Floats, floors: Ints, height: float = FLOOR_GAP) -> Floats:
     """[place, (x, y, z)], with floors `height` metres apart."""
     return np.column_stack([positions, floors * height])

@@ -13,6 +13,7 @@ import numpy as np
 
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.places import as_complex, as_pairs
 from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.rooms import DrawnRooms, Move, Position, Room, Rooms
 
@@ -32,11 +33,11 @@ class Placement(NamedTuple):
 
     def positions(self, pixels: Floats) -> Floats:
         """[point, (x, y)] of [point, (right, down)]."""
-        return _as_pairs(self.corner + self.step * _as_complex(pixels).conj())
+        return as_pairs(self.corner + self.step * as_complex(pixels).conj())
 
     def pixels(self, positions: Floats) -> Floats:
         """The inverse of `positions`."""
-        return _as_pairs(((_as_complex(positions) - self.corner) / self.step).conj())
+        return as_pairs(((as_complex(positions) - self.corner) / self.step).conj())
 
     def move_to(self, other: Placement) -> Move:
         """What happens to positions on the image when it is placed as `other` instead."""
@@ -63,7 +64,7 @@ class FloorPlan:
         """The turn, shift and scale that fit the pairs best, by least squares."""
         if len(self.pairs) < 2:
             return None
-        pixels, positions = _as_complex(self._pixels).conj(), _as_complex(self._positions)
+        pixels, positions = as_complex(self._pixels).conj(), as_complex(self._positions)
         centred = pixels - pixels.mean()
         covariance = complex(np.vdot(centred, positions - positions.mean()))
         if not covariance:
@@ -112,7 +113,7 @@ class NamedPoint:
     def moved(self, move: Move) -> NamedPoint:
         here = complex(*self.position)
         ahead = here + cmath.rect(1.0, self.yaw or 0.0)
-        here, ahead = _as_complex(move(_as_pairs(np.array([here, ahead])))).tolist()
+        here, ahead = as_complex(move(as_pairs(np.array([here, ahead])))).tolist()
         yaw = None if self.yaw is None else cmath.phase(ahead - here)
         return replace(self, position=(here.real, here.imag), yaw=yaw)
 
@@ -156,11 +157,3 @@ class SiteLayout:
             tuple(room.moved(move) for room in self.rooms),
             tuple(point.moved(move) for point in self.points),
         )
-
-
-def _as_complex(points: Floats) -> Floats:
-    return points[:, 0] + 1j * points[:, 1]
-
-
-def _as_pairs(points: Floats) -> Floats:
-    return np.column_stack([points.real, points.imag])

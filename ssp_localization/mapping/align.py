@@ -10,14 +10,13 @@ import numpy as np
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.places import as_complex, as_pairs
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording
 from ssp_localization.mapping.agreement import LIMIT, Fixes, agreeing, places_along
 from ssp_localization.mapping.rigid import (
     Motion,
     agreement,
-    as_complex,
-    as_pairs,
     fit_motion,
     fit_motion_robustly,
     radius,

@@ -6,10 +6,10 @@ import numpy as np
 
 from ssp_localization.core.arrays import Floats, Ints
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.places import as_complex
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.wording import counted
 from ssp_localization.mapping.fingerprints import ELSEWHERE, Fingerprints
-from ssp_localization.mapping.rigid import as_complex
 from ssp_localization.mapping.slam.solve import close_loops
 
 PARTS, PART = 6, 500  # of a large survey that are compared, and the scans in each

@@ -8,13 +8,12 @@ from scipy.spatial import KDTree
 
 from ssp_localization.core.arrays import Bools, Ints
 from ssp_localization.core.errors import SspError
-from ssp_localization.core.places import with_floors_apart
+from ssp_localization.core.places import as_complex, with_floors_apart
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.rooms import Rooms
 from ssp_localization.mapping.align import Offset, find_offset
 from ssp_localization.mapping.fingerprints import ELSEWHERE, Fingerprints
-from ssp_localization.mapping.rigid import as_complex
 from ssp_localization.mapping.slam.solve import close_loops, is_raw_odometry, only_odometry
 
 MOST_COMPARED = 4000  # scans of each survey

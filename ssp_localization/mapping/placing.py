@@ -11,11 +11,10 @@ from scipy.spatial import KDTree
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.estimate import Estimate
-from ssp_localization.core.places import with_floors_apart
+from ssp_localization.core.places import as_complex, as_pairs, with_floors_apart
 from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.mapping.agreement import LIMIT, Fixes, agreeing, places_along
-from ssp_localization.mapping.rigid import as_complex, as_pairs
 from ssp_localization.mapping.slam.solve import is_raw_odometry
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.tracking.contract import same_place

@@ -23,14 +23,6 @@ class Motion(NamedTuple):
         return positions * cmath.exp(1j * self.angle) + self.shift
 
 
-def as_complex(positions: Floats) -> Floats:
-    return positions[..., 0] + 1j * positions[..., 1]
-
-
-def as_pairs(positions: Floats) -> Floats:
-    return np.stack([positions.real, positions.imag], axis=-1)
-
-
 def radius(positions: Floats, weights: Floats | None = None) -> float:
     """The root mean square distance from the centre."""
     centre = np.average(positions, weights=weights)

@@ -15,7 +15,8 @@ import pytest
 
 from benchmarks.floor_plan import floor_plan
 from ssp_localization import api
-from ssp_localization.mapping.rigid import as_complex, as_pairs, fit_motion
+from ssp_localization.core.places import as_complex, as_pairs
+from ssp_localization.mapping.rigid import fit_motion
 
 ROOT = Path(__file__).resolve().parents[2]
 

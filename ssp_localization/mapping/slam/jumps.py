@@ -12,9 +12,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ssp_localization.core.arrays import Floats, Ints
+from ssp_localization.core.places import as_pairs
 from ssp_localization.core.scan import Scan
 from ssp_localization.mapping.fingerprints import ELSEWHERE, YARDSTICK
-from ssp_localization.mapping.rigid import as_pairs
 from ssp_localization.mapping.slam.levels import have_levels, mean_levels
 from ssp_localization.mapping.slam.matches import Pairs
 from ssp_localization.mapping.slam.path import Path

@@ -16,7 +16,7 @@ from ssp_localization.mapping.slam.matches import Pairs
 from ssp_localization.mapping.slam.path import Path
 from ssp_localization.mapping.slam.shapes import (
     OVERCONFIDENCE,
-    Evidence,
+    Measurements,
     Piece,
     Shape,
     ambiguity,
@@ -44,13 +44,13 @@ class Layout:
         path: Path,
         given: Bools,
         pieces: list[Ints],
-        evidence: Evidence,
+        measured: Measurements,
         tuning: Tuning,
     ) -> None:
         self._path, self._given, self._tuning = path, given, tuning
-        self._matches = Pairs.joined([evidence.matches, evidence.returns])
+        self._matches = Pairs.joined([measured.matches, measured.returns])
         self.position, self.correction = path.position.copy(), np.zeros(len(path))
-        self._pieces = [Piece(path, s, evidence, tuning) for s in pieces if not given[s[0]]]
+        self._pieces = [Piece(path, s, measured, tuning) for s in pieces if not given[s[0]]]
         self._shapes = [piece.solved() for piece in progress(self._pieces, "closing loops")]
 
     def groups(self) -> Iterator[Group]:

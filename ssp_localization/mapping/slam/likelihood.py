@@ -13,8 +13,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from ssp_localization.core.arrays import Floats, Ints
-from ssp_localization.core.places import with_floors_apart
-from ssp_localization.mapping.rigid import as_pairs
+from ssp_localization.core.places import as_pairs, with_floors_apart
 from ssp_localization.mapping.slam.levels import Observations
 
 # The kernel's logarithms a priori: the variance and the length in metres of the path loss, the same

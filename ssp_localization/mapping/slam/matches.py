@@ -10,10 +10,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
-from ssp_localization.core.places import with_floors_apart
+from ssp_localization.core.places import as_pairs, with_floors_apart
 from ssp_localization.core.recording import Recording
 from ssp_localization.mapping.fingerprints import YARDSTICK, Fingerprints
-from ssp_localization.mapping.rigid import as_pairs
 from ssp_localization.mapping.slam.levels import have_levels
 from ssp_localization.mapping.slam.path import Path
 

@@ -39,7 +39,7 @@ class Shape(NamedTuple):
     score: float  # nats; only differences matter
 
 
-class Evidence(NamedTuple):
+class Measurements(NamedTuple):
     """All that is known about a path, apart from its odometry."""
 
     observations: Observations
@@ -51,13 +51,13 @@ class Evidence(NamedTuple):
 class Piece:
     """Consecutive scans of one drive."""
 
-    def __init__(self, path: Path, scans: Ints, evidence: Evidence, tuning: Tuning) -> None:
-        self.scans, self._path, self._tuning, self._kernel = scans, path, tuning, evidence.kernel
-        self._observations = evidence.observations.where(self._holds(evidence.observations.scan))
+    def __init__(self, path: Path, scans: Ints, measured: Measurements, tuning: Tuning) -> None:
+        self.scans, self._path, self._tuning, self._kernel = scans, path, tuning, measured.kernel
+        self._observations = measured.observations.where(self._holds(measured.observations.scan))
         self._glance = self._observations.where(_some(len(self._observations.scan)))
         matches, self._returns = (
             pairs.where(self._holds(pairs.one) & self._holds(pairs.other))
-            for pairs in (evidence.matches, evidence.returns)
+            for pairs in (measured.matches, measured.returns)
         )
         self.matched = float(matches.weight.sum())
         self._loops = Pairs.joined([matches.where(_some(len(matches.one))), self._returns])

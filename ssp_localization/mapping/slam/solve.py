@@ -10,11 +10,12 @@ import numpy as np
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.errors import SspError
+from ssp_localization.core.places import as_complex, as_pairs
 from ssp_localization.core.pose import NO_FLOOR, Pose, is_odometry_frame, wrap_angle
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.wording import counted
 from ssp_localization.mapping.fingerprints import YARDSTICK
-from ssp_localization.mapping.rigid import Motion, as_complex, as_pairs, fit_motion, radius
+from ssp_localization.mapping.rigid import Motion, fit_motion, radius
 from ssp_localization.mapping.slam import known as known_positions
 from ssp_localization.mapping.slam.graph import TOLERANCE, Graph
 from ssp_localization.mapping.slam.jumps import JUMP, Jumps, stacked
@@ -26,7 +27,7 @@ from ssp_localization.mapping.slam.matches import Matcher, Pairs
 from ssp_localization.mapping.slam.optimizer import Guess, Solution, optimize
 from ssp_localization.mapping.slam.path import follow
 from ssp_localization.mapping.slam.result import Slam
-from ssp_localization.mapping.slam.shapes import Evidence
+from ssp_localization.mapping.slam.shapes import Measurements
 from ssp_localization.mapping.slam.tuning import Tuning
 
 FRAME = "map"
@@ -68,7 +69,7 @@ def close_loops(
     jumps = Jumps(problem.path, problem.samples.scans)
     slam = _cut_where_moved(problem, jumps, lambda cuts: _Problem(recording, known, tuning, cuts))
     if (problem.path.floor == NO_FLOOR).all() and not problem.given.any():
-        storeys = jumps.storeys(problem.evidence.matches, tuning.least_overlap)
+        storeys = jumps.storeys(problem.measured.matches, tuning.least_overlap)
         rival = (
             _on_floors(recording, problem.rows, storeys, known, tuning) if np.ptp(storeys) else None
         )
@@ -129,7 +130,7 @@ class _Problem:
         self._places = np.array([complex(x, y) for _, x, y in known], complex)
         self._ties = known_positions.ties(known, path, samples.stamps)
         observations = Observations.along(path, samples.scans, tuning)
-        self.evidence = Evidence(
+        self.measured = Measurements(
             observations,
             kernel_along(observations.where(slice(KERNEL_SAMPLE))),
             self._matcher.matches(self._pieces),
@@ -138,17 +139,16 @@ class _Problem:
 
     def solve(self) -> Slam:
         path, given = self.path, self.given
-        layout = Layout(path, given, self._pieces, self.evidence, self._tuning)
+        layout = Layout(path, given, self._pieces, self.measured, self._tuning)
         groups = self._kept(list(layout.groups()))
         position, correction = np.r_[layout.position, self._places], layout.correction
         placed, worst, cost, notes = given.copy(), (0.0, 0), 0.0, list[str]()
         for group in groups:
             solution = self._solve_group(group, position, correction, notes)
-            position[group.scans], correction[group.scans], _ = solution.guess
             placed[group.scans] = True
             cost += solution.cost
             worst = max(worst, self._error(group, solution))
-        matches = self.evidence.matches
+        matches = self.measured.matches
         matches = matches.where(placed[matches.one] & placed[matches.other])
         gaps = abs(matches.gaps(position))
         closures, false = matches.where(gaps < YARDSTICK), matches.where(gaps > 2 * YARDSTICK)
@@ -206,8 +206,11 @@ class _Problem:
     def _solve_group(
         self, group: Group, position: Floats, correction: Floats, notes: list[str]
     ) -> Solution:
-        """First by the scans alone, and then with the known positions that agree with that."""
-        scans, ties, seen = group.scans, self._ties_of(group), self.evidence.observations
+        """Optimize the group's `position` and `correction` in place.
+
+        It is solved by the scans alone, and then with the known positions that agree with that.
+        """
+        scans, ties, seen = group.scans, self._ties_of(group), self.measured.observations
         seen = seen.where(np.isin(seen.scan, scans) | (self.given[seen.scan] & group.joins_given))
 
         def solved(ties: Pairs, kernel: Floats, is_pinned: bool) -> Solution:
@@ -218,7 +221,7 @@ class _Problem:
             return solution
 
         returns = known_positions.returns(ties, position[ties.other])
-        solution = solved(returns, self.evidence.kernel, group.joins_given)
+        solution = solved(returns, self.measured.kernel, group.joins_given)
         ties = self._agreeing(ties, position, solution, notes)
         if not group.joins_given:
             motion = self._frame(group, ties, position, correction)
@@ -226,9 +229,7 @@ class _Problem:
             correction[scans] += motion.angle
         if len(ties.one):
             return solved(ties, solution.guess.kernel, self._is_tied(group))
-        return solution._replace(
-            guess=Guess(position[scans], correction[scans], solution.guess.kernel)
-        )
+        return solution
 
     def _agreeing(self, ties: Pairs, position: Floats, free: Solution, notes: list[str]) -> Pairs:
         """Without those that the others outvote. Raises if too few agree."""
