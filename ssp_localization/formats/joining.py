@@ -105,6 +105,11 @@ def _clock_offset(recording: Recording, log: PoseLog, path: Path, notes: list[st
         return found.best
     if not overlaps:
         raise SspError(_apart(recording, log, path, found))
+    if found and found.is_needed and abs(found.best) > SCANNER_DELAY + found.error:
+        raise SspError(
+            f"{_clock(path, found.best)}, {_give_or_take(found)}, which is too uncertain to "
+            f"correct; give the exact offset, or this guess, as --clock-offset {found.best:.1f}"
+        )
     if found:
         notes.append(
             f"the scans fit the poses better if {_clock(path, found.best)}, "

@@ -16,6 +16,7 @@ from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
 from ssp_localization.formats.bag.writer import odometry_message, scan_message, write_message
+from ssp_localization.formats.clock_offset import Offset
 from ssp_localization.formats.exports import export
 from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.settings import ReadSettings
@@ -124,6 +125,13 @@ def test_a_small_offset_is_named_but_left_alone(drive):
     assert joined.samples[50].pose == pytest.approx(there_and_back(43))
     named = float(joined.notes[-1].partition("--clock-offset ")[2].split()[0])
     assert named == pytest.approx(7, abs=1.5)
+
+
+def test_a_large_but_vague_offset_is_refused_instead_of_ignored(drive, monkeypatch):
+    vague = Offset(120.0, 11.0, is_needed=True, time_zone=None)
+    monkeypatch.setattr("ssp_localization.formats.joining.find_offset", lambda *_: vague)
+    with pytest.raises(SspError, match=r"too uncertain .* --clock-offset 120\.0"):
+        drive(ahead=120.0)()
 
 
 def test_steady_laps_reveal_no_offset_so_the_user_must_give_it(drive):
