@@ -30,6 +30,26 @@ class PoseParameters(Settings):
 
 
 @dataclass(frozen=True)
+class MapParameters(Settings):
+    """Of a node that reads a radio map and its site file."""
+
+    map: str = setting("", "The radio map that `ssp fit` wrote.")
+    site: str = setting(
+        "", "The site file with rooms and named points; empty takes the one beside the map, if any."
+    )
+
+    @property
+    def map_file(self) -> Path:
+        if not self.map:
+            raise SspError("the node needs a radio map; set `map` to a file from `ssp fit`")
+        return Path(self.map).expanduser()
+
+    @property
+    def site_file(self) -> Path | None:
+        return Path(self.site).expanduser() if self.site else None
+
+
+@dataclass(frozen=True)
 class PlayerParameters(Settings):
     """Of a node that replay.launch.py starts."""
 

@@ -32,6 +32,7 @@ class _Robot:
     heard: float  # s on the monotonic clock
     number: int = 0  # of its latest update, among those of the whole fleet
     fix: Estimate | None = None  # the latest that has a pose
+    readiness: str = ""  # whether it may navigate, in words; empty if it does not say
     trail: deque[tuple[int, Json]] = field(default_factory=lambda: deque(maxlen=TRAIL))
     intervals: deque[float] = field(default_factory=lambda: deque(maxlen=9))  # s between updates
 
@@ -60,6 +61,13 @@ class Fleet:
             if len(self._robots) > MAX_ROBOTS:
                 del self._robots[next(iter(self._robots))]
 
+    def set_readiness(self, name: str, readiness: str) -> None:
+        """Of a robot that has had an estimate. This does not keep it from going stale."""
+        with self._lock:
+            if (robot := self._robots.get(name)) and robot.readiness != readiness:
+                self._updates += 1
+                robot.readiness, robot.number = readiness, self._updates
+
     def news(self, since: int, rooms: Rooms) -> tuple[int, Json]:
         """The number of the latest update, and what has happened after the update `since`."""
         now = time.monotonic()
@@ -77,6 +85,7 @@ class Fleet:
         robots = [
             described(robot.latest, robot.fix, rooms)
             | {"name": name, "trail": trail, "age": now - robot.heard, "patience": seconds}
+            | {"readiness": robot.readiness}
             for name, (robot, trail, seconds) in changed.items()
         ]
         return latest, {"names": names, "robots": robots}

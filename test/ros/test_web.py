@@ -35,5 +35,18 @@ def test_the_page_shows_the_robots_of_every_namespace(ros, building, tmp_path):
     assert {name: robot["room"] for name, robot in robots.items()} == dict.fromkeys(
         walks, "Everywhere"
     )
+    assert robots[""]["readiness"] == ""  # without odometry
     assert robots[""]["position"] != robots["fleet/two"]["position"]
     assert web.stop() == 0
+
+
+def test_the_page_says_whether_a_robot_is_ready(ros, building):
+    web = ros.start("web", map=building.file, port=0)
+    ros.start("localizer", map=building.file, use_sim_time=True)
+    ros.start("simulator", drive="cmd_vel")
+    url = ros.wait(lambda: re.search(r"http://\S+", web.output))[0]
+
+    def readiness():
+        return asyncio.run(robots_at(url)).get("", {}).get("readiness", "")
+
+    ros.wait(lambda: readiness().startswith("not ready: the heading is unknown"))

@@ -211,6 +211,18 @@ def test_a_page_gets_only_what_it_has_not_seen():
     assert np.abs(robot["ellipse"]) == pytest.approx(np.diag([2.448, 4.895]), abs=1e-3)
 
 
+def test_a_change_of_readiness_is_news_but_a_repeat_is_not():
+    fleet = Fleet()
+    fleet.set_readiness("unheard", "ready")
+    fleet.add("robot", fix(0))
+    seen, _ = fleet.news(0, NO_ROOMS)
+    fleet.set_readiness("robot", "ready")
+    seen, news = fleet.news(seen, NO_ROOMS)
+    assert [(robot["readiness"], robot["trail"]) for robot in news["robots"]] == [("ready", [])]
+    fleet.set_readiness("robot", "ready")
+    assert fleet.news(seen, NO_ROOMS)[1] == {"names": ["robot"], "robots": []}
+
+
 def test_a_robot_without_a_usable_pose_stays_at_its_last_fix():
     fleet = Fleet()
     for x in (5, math.nan):

@@ -39,8 +39,7 @@ class Evaluator(SspNode[EvaluatorParameters]):
         # Whatever could spoil the report fails now, not after the run.
         self._map = self._layout = self._occupancy = None
         if settings.map:
-            site = Path(settings.site).expanduser() if settings.site else None
-            self._map, self._layout = load_site(Path(settings.map).expanduser(), site)
+            self._map, self._layout = load_site(settings.map_file, settings.site_file)
         if settings.occupancy_map:
             self._occupancy = read_occupancy_map(Path(settings.occupancy_map).expanduser())
         self._output = Path(settings.output).expanduser()

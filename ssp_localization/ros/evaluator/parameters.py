@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ssp_localization.core.settings import setting
-from ssp_localization.ros.parameters import PlayerParameters, PoseParameters
+from ssp_localization.ros.parameters import MapParameters, PlayerParameters, PoseParameters
 
 
 @dataclass(frozen=True)
-class EvaluatorParameters(PlayerParameters, PoseParameters):
+class EvaluatorParameters(MapParameters, PlayerParameters, PoseParameters):
     output: str = setting("results", "The folder for metrics.json and report.html.")
     truth_topic: str = setting(
         "ground_truth", "An Odometry, PoseStamped or PoseWithCovarianceStamped topic, /tf, or none."
@@ -16,5 +16,4 @@ class EvaluatorParameters(PlayerParameters, PoseParameters):
         "", "A frame of the truth that coincides with the poses' own, such as Gazebo's `world`."
     )
     map: str = setting("", "The radio map, to have the report compare with no window and k-NN.")
-    site: str = setting("", "The site file for the report; empty takes the one beside the map.")
     occupancy_map: str = setting("", "A map_server YAML file to draw the paths over.")

@@ -93,7 +93,7 @@ def pose_file_of(node: SspNode[LocalizerParameters]) -> Path | None:
         return None if settings.pose_file == "none" else Path(settings.pose_file).expanduser()
     if not (settings.broadcast_tf or settings.auto_seed):
         return None
-    radio_map = Path(settings.map).expanduser().absolute()
+    radio_map = settings.map_file.absolute()
     owner = zlib.crc32(os.fsencode(f"{node.get_fully_qualified_name()} {radio_map}"))
     home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
     return home / "ssp_localization" / f"{radio_map.stem}-{owner:08x}.pose"

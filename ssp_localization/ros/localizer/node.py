@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from pathlib import Path
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
@@ -13,7 +12,6 @@ from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.recording import Sample
 from ssp_localization.core.scan import Scan
-from ssp_localization.core.site import SiteLayout
 from ssp_localization.formats.site_file import load_site
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.ros import convert
@@ -39,7 +37,7 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         live = LocalizerParameters.declarations().keys() - set(FIXED)
         super().__init__("localizer", LocalizerParameters, live)
         settings = self.settings
-        radio_map, layout = _load(settings)
+        radio_map, layout = load_site(settings.map_file, settings.site_file)
         model = radio_map.model
         self._frame = _frame(settings, radio_map)
         self._localizer = Localizer(radio_map, settings.for_locating)
@@ -105,7 +103,8 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         return f"{model.name} model, {len(model.positions)} positions, frame {self._frame!r}"
 
     def _take_map(self, settings: LocalizerParameters) -> str:
-        (radio_map, _), kind = _load(settings), self._localizer.radio_map.model.kind
+        radio_map, _ = load_site(settings.map_file, settings.site_file)
+        kind = self._localizer.radio_map.model.kind
         if (radio_map.model.kind, _frame(settings, radio_map)) != (kind, self._frame):
             raise SspError(
                 f"{settings.map} is not a map of {kind} scans in the frame {self._frame!r}; "
@@ -220,13 +219,6 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         if ageing.aged:
             return Health(WARN, f"the map has aged, so survey again: {text}", values)
         return Health(OK, text, values)
-
-
-def _load(settings: LocalizerParameters) -> tuple[RadioMap, SiteLayout]:
-    if not settings.map:
-        raise SspError("the localizer needs a radio map; set `map` to a file from `ssp fit`")
-    site = Path(settings.site).expanduser() if settings.site else None
-    return load_site(Path(settings.map).expanduser(), site)
 
 
 def _frame(settings: LocalizerParameters, radio_map: RadioMap) -> str:

@@ -6,19 +6,20 @@ from pathlib import Path
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.settings import setting
-from ssp_localization.ros.parameters import PlayerParameters, maps_by_floor, read_parameters
+from ssp_localization.ros.parameters import (
+    MapParameters,
+    PlayerParameters,
+    maps_by_floor,
+    read_parameters,
+)
 from ssp_localization.survey.settings import MAX_DEVIATION
 from ssp_localization.tracking.readiness import ReadinessSettings
 from ssp_localization.tracking.settings import LocalizerSettings
 
 
 @dataclass(frozen=True)
-class LocalizerParameters(PlayerParameters, ReadinessSettings, LocalizerSettings):
-    map: str = setting("", "The radio map that `ssp fit` wrote.")
+class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, LocalizerSettings):
     map_frame: str = setting("", "Frame of the poses; empty takes the survey's, or else `map`.")
-    site: str = setting(
-        "", "The site file with rooms and named points; empty takes the one beside the map, if any."
-    )
     device: str = setting(
         "",
         "The receivers or the carrier whose scans are used, separated by commas; empty follows the "

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
 from ssp_localization import msg
-from ssp_localization.core.errors import SspError
 from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.ros import convert
 from ssp_localization.ros.diagnostics import OK, WARN, Health
@@ -21,7 +20,8 @@ from ssp_localization.web.page import Page
 from ssp_localization.web.server import serving
 from ssp_localization.web.store import SiteStore
 
-POSE_TOPIC, STATUS_TOPIC = "/wifi/pose", "/localizer/status"  # each follows a robot's namespace
+# Each follows a robot's namespace.
+POSE_TOPIC, STATUS_TOPIC, READY_TOPIC = "/wifi/pose", "/localizer/status", "/localizer/ready"
 SEARCH_PERIOD = 1.0  # s between looks for new robots
 QUEUE = 20  # messages
 
@@ -30,10 +30,7 @@ class WebNode(SspNode[WebParameters]):
     def __init__(self) -> None:
         super().__init__("web", WebParameters)
         settings = self.settings
-        if not settings.map:
-            raise SspError("the page needs a radio map; set `map` to a file from `ssp fit`")
-        site = Path(settings.site).expanduser() if settings.site else None
-        self._store, self._fleet = SiteStore(Path(settings.map).expanduser(), site), Fleet()
+        self._store, self._fleet = SiteStore(settings.map_file, settings.site_file), Fleet()
         self._namespaces: set[str] = set()
         self._server = ExitStack()
         self._address = self._server.enter_context(
@@ -60,6 +57,7 @@ class WebNode(SspNode[WebParameters]):
                 for kind, name, callback in (
                     (PoseWithCovarianceStamped, POSE_TOPIC, robot.add_pose),
                     (msg.LocalizerStatus, STATUS_TOPIC, robot.add_status),
+                    (msg.Readiness, READY_TOPIC, robot.add_readiness),
                 ):
                     self.create_subscription(kind, namespace + name, self.guard(callback), QUEUE)
 
@@ -88,6 +86,12 @@ class _Robot:
             self._fleet.add(self._name, verdict)
         else:
             self._hold(self._statuses, verdict)
+
+    def add_readiness(self, message: Any) -> None:
+        """A phone has no odometry and is never ready, which is not worth showing."""
+        if math.isfinite(message.odometry_age):
+            text = "ready to navigate" if message.ready else f"not ready: {message.reason}"
+            self._fleet.set_readiness(self._name, text)
 
     def _hold(self, waiting: dict[float, Estimate], half: Estimate) -> None:
         waiting[half.stamp] = half

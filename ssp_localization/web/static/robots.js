@@ -61,12 +61,13 @@ function duration(seconds) {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
-function details({ status, reason, room, probability, floor, silence }) {
+function details({ status, reason, room, probability, floor, silence, readiness }) {
   const where = [];
   if (room) where.push(silence ? `last in ${room}` : `${room} (${Math.round(100 * probability)}%)`);
   if (Number.isInteger(floor)) where.push(`floor ${floor}`);
   const condition = reason ? `${status}: ${reason}` : status;
-  return [silence ? `stale: no update for ${duration(silence)}` : condition, ...where].join(" · ");
+  const news = silence ? [`stale: no update for ${duration(silence)}`] : [condition, readiness];
+  return [...news.filter(Boolean), ...where].join(" · ");
 }
 
 function listRobots() {
