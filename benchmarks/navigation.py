@@ -5,6 +5,7 @@ Needs ROS 2 and Nav2: tools/with-ros python -m benchmarks.navigation [TRIAL...] 
 
 import math
 import os
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -104,8 +105,8 @@ class Robot:
         self._ros.wait(lambda: until() or clock() > end, patience=60 + 5 * seconds)
         return until()
 
-    def find_pose(self):
-        return self.finish(self._send(self._find_pose, FindPose.Goal()))
+    def find_pose(self, **limits):
+        return self.finish(self._send(self._find_pose, FindPose.Goal(**limits)))
 
     def head_for(self, pose):
         def is_active():
@@ -173,7 +174,7 @@ def robot_of(number, **options):
 
 
 def parked_starts(numbers, **options):
-    reached, worst = 0, 0.0
+    reached, searches, errors = 0, [], []
     for number in numbers:
         with robot_of(number, **options) as (_, robot, rng):
             robot.switch_on(start := random_pose(rng))
@@ -182,7 +183,9 @@ def parked_starts(numbers, **options):
                 goal = random_pose(rng, robot.truth)
             arrived = found and robot.finish(robot.head_for(goal))
             metres, degrees = np.max(robot.errors or [(0, 0)], axis=0)
-            reached, worst = reached + arrived, max(worst, degrees)
+            reached += arrived
+            searches.append(searched)
+            errors.append((metres, degrees))
             print(
                 f"  {number}: {'ready' if found else robot.reason} after {searched:.1f} m; "
                 f"{'reached' if arrived else 'MISSED'}, {robot.truth.distance_to(goal):.2f} m off; "
@@ -190,7 +193,12 @@ def parked_starts(numbers, **options):
                 f"{robot.collisions()} collisions",
                 flush=True,
             )
-    print(f"{reached} of {len(numbers)} goals reached; heading at most {worst:.0f} degrees wrong")
+    metres, degrees = np.max(errors, axis=0)
+    print(
+        f"{reached} of {len(numbers)} goals reached; find_pose drove {np.median(searches):.1f} m "
+        f"in the median and {max(searches):.1f} m at most; "
+        f"while ready at most {metres:.2f} m and {degrees:.0f} degrees wrong"
+    )
 
 
 def wifi_only(numbers):
@@ -213,8 +221,13 @@ def restarts(numbers):
             assert robot.wait(20, lambda: robot.ready), robot.reason
             robot.finish(robot.head_for(random_pose(rng, dock, 3, 5)))
             robot.cut_power()
+            launched = time.monotonic()
             robot.switch_on(place := robot.truth)
-            ready, seconds = robot.wait(20, lambda: robot.ready), robot.time - 1
+            ready = robot.wait(20, lambda: robot.ready)
+            restart = (
+                f"ready {time.monotonic() - launched:.1f} s after the launch and "
+                f"{robot.time - 1:.1f} s after the first scan, having driven {robot.driven:.2f} m"
+            )
             robot.cut_power()
             robot.errors.clear()
             robot.switch_on(random_pose(rng, place, 9.5, 10.5))
@@ -222,7 +235,7 @@ def restarts(numbers):
             claimed = any(metres > 3 for metres, _ in robot.errors)
             print(
                 f"  {number}, {('Wi-Fi only', 'AMCL')[number % 2]}: "
-                f"{f'ready after {seconds:.1f} s' if ready else 'NOT READY'}; moved 10 m, it "
+                f"{restart if ready else 'NOT READY'}; moved 10 m, it "
                 f"{'CLAIMS' if claimed else 'does not claim'} the old pose",
                 flush=True,
             )

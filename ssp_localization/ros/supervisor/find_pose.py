@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from action_msgs.msg import GoalStatus
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point
 from nav_msgs.msg import OccupancyGrid, Odometry
@@ -19,9 +18,10 @@ from sensor_msgs.msg import LaserScan
 from ssp_localization.action import FindPose
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import Pose
+from ssp_localization.formats.occupancy import OccupancyMap
 from ssp_localization.ros import convert
 from ssp_localization.ros.node import BEST_EFFORT, LATCHED, SspNode
-from ssp_localization.ros.supervisor.legs import next_leg
+from ssp_localization.ros.supervisor.legs import best_turn, room_ahead
 
 TICK = 0.1  # s
 SETTLE = 3.0  # s in which a remembered pose, the dock or the laser may spare the drive
@@ -29,6 +29,7 @@ PATIENCE = 30.0  # s of waiting for something that driving does not bring
 SENSOR_SILENCE = 2.0  # s
 MAX_FAILURES = 5  # legs in a row that get the robot nowhere
 PROGRESS = 0.1  # m that count as getting somewhere
+BACK_UP, BACK_UP_SPEED = 0.3, 0.15  # m and m/s, as in Nav2's own recovery
 
 
 class FindPoseServer:
@@ -110,17 +111,32 @@ class FindPoseServer:
             await self._wait(lambda: not self._hindrance(), self._hindrance)
             if (readiness := self._readiness()).ready:
                 return
-            before, left = self._distance, request.max_distance - self._distance
-            if left < PROGRESS:
+            if self._distance_left < PROGRESS:
                 raise SspError(f"max_distance is used up, and still {readiness.reason}")
-            assert self._odometry
-            leg = next_leg(convert.occupancy_from_message(self._costmap), self._odometry)
-            if not leg or failures >= MAX_FAILURES:
+            if failures >= MAX_FAILURES:
                 raise SspError("the robot has no room to drive; move it, or give it a pose")
-            if not leg.turn or await self._behave(self._spin, PATIENCE, target_yaw=leg.turn):
-                target, seconds = Point(x=min(leg.length, left)), 2 * leg.length / request.speed
-                await self._behave(self._drive, seconds, target=target, speed=request.speed)
+            before = self._distance
+            if turn := best_turn(*self._surroundings()):
+                await self._behave(self._spin, PATIENCE, target_yaw=turn)
+            # The turn may have overshot or been blocked, so the leg is measured only now.
+            await self._drive_straight(room_ahead(*self._surroundings()), request.speed)
             failures = 0 if self._distance > before + PROGRESS else failures + 1
+            if failures:
+                await self._drive_straight(-BACK_UP, min(request.speed, BACK_UP_SPEED))
+
+    @property
+    def _distance_left(self) -> float:
+        return self._goal.request.max_distance - self._distance
+
+    def _surroundings(self) -> tuple[OccupancyMap, Pose]:
+        assert self._odometry
+        return convert.occupancy_from_message(self._costmap), self._odometry
+
+    async def _drive_straight(self, metres: float, speed: float) -> None:
+        """Backwards if `metres` is negative."""
+        if (length := min(abs(metres), self._distance_left)) > 0:
+            target, velocity = Point(x=math.copysign(length, metres)), math.copysign(speed, metres)
+            await self._behave(self._drive, 2 * length / speed, target=target, speed=velocity)
 
     def _hindrance(self) -> str:
         """What keeps the robot from driving; empty if nothing does."""
@@ -134,10 +150,10 @@ class FindPoseServer:
             return "local_costmap/costmap or odom is silent"
         return ""
 
-    async def _behave(self, client: Any, seconds: float, **fields: Any) -> bool:
-        """Whether a behaviour ran to its end. Any hindrance cancels it."""
-        if self._hindrance():
-            return False
+    async def _behave(self, client: Any, seconds: float, **fields: Any) -> None:
+        """Run a behaviour, until it ends, the robot is ready or something hinders it."""
+        if self._readiness().ready or self._hindrance():
+            return
         allowance = Duration(sec=math.ceil(min(seconds, 3600)) + 1)
         sent = client.send_goal_async(client.kind.Goal(time_allowance=allowance, **fields))
         deadline = self._node.now() + PATIENCE
@@ -148,7 +164,7 @@ class FindPoseServer:
         if not sent.result().accepted:  # Nav2 may still be starting
             resume = self._node.now() + SETTLE
             await self._wait(lambda: self._node.now() > resume, self._hindrance)
-            return False
+            return
         self._behaviour = sent.result()
         ended = self._behaviour.get_result_async()
         await self._wait(
@@ -162,7 +178,6 @@ class FindPoseServer:
             while not ended.done() and self._node.now() < deadline:
                 await self._sleep()
         self._behaviour = None
-        return ended.done() and ended.result().status == GoalStatus.STATUS_SUCCEEDED
 
     async def _wait(
         self, is_over: Callable[[], bool], why: Callable[[], str], patience: float = PATIENCE
