@@ -7,14 +7,15 @@ from typing import NamedTuple
 from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import Pose, wrap_angle
 from ssp_localization.core.settings import Settings, setting
+from ssp_localization.tracking.tuning import Tuning
 from ssp_localization.tracking.watchdog import deviation
 
 # To become ready, the deviations must be within this share of their limits. The margin keeps the
 # state from flickering.
 ENTRY_SHARE = 0.5
-# A map's errors are alike over several metres, so a heading that was learned over a shorter drive
-# can be far more wrong than its deviation says.
-LEARNING_DISTANCE = 12.0  # m
+# The scans of a shorter drive share one error of the map. If that error is unusually large, as off
+# the surveyed ground, no scan contradicts it, and the heading is worse than its deviation says.
+LEARNING_DISTANCE = Tuning.bias_length  # m
 UNKNOWN_HEADING = "the heading is unknown; drive a few metres"
 
 

@@ -53,10 +53,10 @@ def test_a_gap_in_the_inputs_does_not_bring_back_the_stricter_limits():
     assert judge(monitor, fix(degrees=15), now=21.0).ready
 
 
-def test_a_learned_heading_counts_only_after_12_m_also_when_it_was_lost():
+def test_a_learned_heading_counts_only_after_10_m_also_when_it_was_lost():
     monitor = ReadinessMonitor()
     for _ in range(2):
-        assert [judge(monitor, fix(), driven=5.0).ready for _ in range(3)] == [False, False, True]
+        assert [judge(monitor, fix(), driven=4.0).ready for _ in range(3)] == [False, False, True]
         assert not judge(monitor, fix(degrees=math.nan), driven=0.0).ready
 
 
