@@ -4,8 +4,9 @@ import math
 
 from ssp_localization.core.pose import Pose, was_reset, wrap_angle
 
-# A correction stays below a slow robot's own speed, and below a costmap's cell in each message.
-CORRECTION_SPEED, MAX_SHIFT = 0.25, 0.04  # m/s, m
+# A correction stays below the robot's own travel, and below a costmap's cell in each message. So
+# a robot that turns on the spot at its goal is not pushed out of the goal's tolerance again.
+CORRECTION_SHARE, MAX_SHIFT = 0.5, 0.04  # m for each metre driven, m
 CORRECTION_TURN_RATE, MAX_TURN = math.radians(10), math.radians(2)  # rad/s, rad
 MAX_TURN_RATE, TURN_SLACK = math.tau, 0.5  # rad/s that no robot exceeds; rad for jitter in stamps
 
@@ -21,7 +22,7 @@ class SmoothPose:
     def reset(self) -> None:
         """Take the next estimate at once."""
         self._odometry_frame: Pose | None = None  # in the map
-        self._stamp = -math.inf
+        self._stamp, self._odometry = -math.inf, ORIGIN  # of the latest step
 
     def at(self, odometry: Pose) -> Pose | None:
         return self._odometry_frame and self._odometry_frame.compose(odometry)
@@ -29,12 +30,14 @@ class SmoothPose:
     def approach(self, stamp: float, odometry: Pose, target: Pose) -> Pose:
         """Take one step. It turns about the robot, which may be far from the odometry's origin."""
         pose, elapsed = self.at(odometry) or target, max(stamp - self._stamp, 0.0)
-        distance, reach = pose.distance_to(target), min(CORRECTION_SPEED * elapsed, MAX_SHIFT)
+        driven = self._odometry.distance_to(odometry)
+        distance, reach = pose.distance_to(target), min(CORRECTION_SHARE * driven, MAX_SHIFT)
         x, y, _ = pose.interpolate(target, reach / distance) if distance > reach else target
         limit = min(CORRECTION_TURN_RATE * elapsed, MAX_TURN)
         turn = min(max(wrap_angle(target.yaw - pose.yaw), -limit), limit)
         pose = Pose(x, y, wrap_angle(pose.yaw + turn))
-        self._odometry_frame, self._stamp = pose.compose(odometry.inverse()), stamp
+        self._odometry_frame = pose.compose(odometry.inverse())
+        self._stamp, self._odometry = stamp, odometry
         return pose
 
 

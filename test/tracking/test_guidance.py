@@ -91,13 +91,23 @@ def test_another_pose_is_judged_by_its_distance_from_the_estimate():
 
 
 @pytest.mark.parametrize(("period", "largest"), [(0.02, 0.005), (1.0, 0.04)])
-def test_a_correction_is_spread_and_turns_about_the_robot(period, largest):
+def test_a_correction_is_spread_over_the_drive(period, largest):
+    smooth, odometry, target = SmoothPose(), Pose(300.0, -200.0, 1.0), Pose(5.6, 5.8, 3.0)
+    step, poses = Pose(0.5 * period, 0.0, 0.0), [smooth.approach(0.0, odometry, Pose(5, 5, 3.0))]
+    for count in range(1, 250):
+        odometry, target = odometry.compose(step), target.compose(step)
+        poses.append(smooth.approach(period * count, odometry, target))
+    shifts = [before.compose(step).distance_to(after) for before, after in pairwise(poses)]
+    assert max(shifts) == pytest.approx(largest)
+    assert poses[-1] == pytest.approx(target)
+
+
+def test_a_robot_that_does_not_drive_keeps_its_position_and_is_turned_about_it():
     smooth, odometry, target = SmoothPose(), Pose(300.0, -200.0, 1.0), Pose(5.6, 5.8, -3.0)
     poses = [smooth.approach(0.0, odometry, Pose(5.0, 5.0, 3.0))]
-    poses += [smooth.approach(period * step, odometry, target) for step in range(1, 250)]
-    assert max(a.distance_to(b) for a, b in pairwise(poses)) == pytest.approx(largest)
+    poses += [smooth.approach(0.1 * count, odometry, target) for count in range(1, 50)]
     assert min(abs(pose.yaw) for pose in poses) == pytest.approx(3.0)  # the short way round
-    assert poses[-1] == pytest.approx(target)
+    assert poses[-1] == pytest.approx((5.0, 5.0, -3.0))
 
 
 @pytest.mark.parametrize("seed", range(5))
