@@ -78,7 +78,8 @@ def ground(name: str, frame: str, positions: Floats, spacing: float) -> Any:
         side *= 1.5
     corners = strips[:, [(0, 1), (2, 1), (2, 3), (0, 1), (2, 3), (0, 3)]]
     result = marker(name, frame, Marker.TRIANGLE_LIST, 1.0)
-    result.points = points(corners.reshape(-1, 2), -0.1)
+    # RViz draws an occupancy map up to 0.2 m below its height, and its walls must stay on top.
+    result.points = points(corners.reshape(-1, 2), -0.3)
     result.colors = [rgba((*rgb(GROUND), 1.0))] * len(result.points)  # or RViz would shade it
     return result
 
