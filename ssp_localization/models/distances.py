@@ -12,13 +12,11 @@ from ssp_localization.core.evidence import DISTANCES
 # Beyond its edge they are faint and flat, and the misfit grows by only this share as much.
 OUTWARD = 0.75
 WIDENING = 0.15  # by which the misfit's spread grows with each further distance
-LOOK_ALIKE = 0.2  # the share of scans from over 10 m away that fit some place as well as usual
 TAIL = 0.55  # the scale of the logistic density, in standard deviations of the misfit
 
 # Robots mostly drive where the survey drove: each further distance is about a third as likely.
 _ODDS = np.append(0.35 ** np.arange(len(DISTANCES)), 1e-4)
 DISTANCE_PRIOR = _ODDS / _ODDS.sum()  # of each of DISTANCES, and of another site
-_LOG_LOOK_ALIKE = np.where(np.array([*DISTANCES, 0]) > 10, math.log(LOOK_ALIKE), -np.inf)
 
 
 class MisfitModel:
@@ -39,4 +37,4 @@ class MisfitModel:
             scale = TAIL * math.sqrt(variance + sampling_variance)
             apart = abs(misfit - mean) / scale
             logs.append(-apart - math.log(scale * (1 + math.exp(-apart)) ** 2))
-        return np.logaddexp(logs, logs[0] + _LOG_LOOK_ALIKE)
+        return np.array(logs)

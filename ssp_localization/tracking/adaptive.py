@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from ssp_localization.tracking.belief import (
     FIRST_BIAS,
     POSITION,
     ROTATION,
+    SCALE,
     TINY,
     VELOCITY,
     Belief,
@@ -146,8 +148,8 @@ class AdaptiveTracker:
         step = track.odometer.step(stamp - fix.stamp, odometry, self._settings.max_speed)
         if step.shift is None or math.isnan(fix._replace(odometry=odometry).heading()[0]):
             return None
-        moments = fix.state.moments()[None]
-        moments = self._motion.transition(moments, step, [BY_WHEELS]).applied(moments[None])
+        moments = fix.state.moments()[None, None]
+        moments = self._motion.transition(moments, step, [BY_WHEELS]).applied(moments)
         fix = fix._replace(stamp=stamp, state=Gaussian.of(moments[0, 0]), odometry=odometry)
         return fix.estimate(self.origin)
 
@@ -170,54 +172,49 @@ class AdaptiveTracker:
         had_track: bool,
     ) -> AdaptiveTrack:
         """One step of the filter: mix, predict, correct, and read the fix."""
-        known, switching = self._calibration, self._switching
+        known, correction = self._calibration, self._corrections[evidence.sensor]
         track, step, prior, transition = self._predicted(track, stamp, odometry)
 
-        receivers = track.receivers.heard(receiver, evidence.sensor, stamp, evidence.fault)
-        tempering = known.tracking_tempering if had_track else known.tempering
-        fault_odds = receivers.fault_odds()
-        correction = self._corrections[evidence.sensor]
-        belief, outlier, other_floors = correction.correct(
-            prior,
-            evidence,
-            tempering,
-            fault_odds[receiver],
-            step.shift is not None and track.habits.wheels > 0.5,
+        records = track.receivers.records
+        is_alone = records.keys() <= {receiver}
+        sighting = None if is_alone else correction.sighting(prior, evidence)
+        receivers = track.receivers.heard(
+            receiver, evidence.sensor, stamp, evidence.fault, sighting
         )
+        fault_odds = receivers.fault_odds()
+
+        news = 1.0
+        if transition and receiver in records:  # a scan fits as well as the last, until it moves on
+            speed = self._switching.speed(track.habits, step, track.odometer.speed)
+            travel = speed * abs(stamp - records[receiver].stamp)
+            news = -math.expm1(-travel / self._tuning.fresh_length)
+        is_driven = step.shift is not None and track.habits.wheels > 0.5
+        tempering = known.tracking_tempering if had_track else known.tempering
+        belief, outlier, other_floors = correction.correct(
+            prior, evidence, tempering, fault_odds[receiver], is_driven, news
+        )
+        outlier *= is_alone  # among several receivers it is that one's fault, and no sign of a jump
 
         believed = (own.sensor for name, own in receivers.records.items() if fault_odds[name] < 1)
-        biases = [self._corrections[sensor].biases for sensor in believed]
-        bias = biases[0] if len(biases) == 1 else np.min(biases, axis=0)
-        near = same_place(bias.item(0) / self._tuning.bias_share)
+        biases = reduce(np.minimum, (self._corrections[sensor].biases for sensor in believed))
+        near = same_place(biases.item(0) / self._tuning.bias_share)
         summary = Summary.of(belief, near)
-        by_wheels = self._share_by_wheels(summary, track.habits, step)
-        # Only odometry can tell the map's bias from the position. Without it the bias remains.
-        spread = float((1 - by_wheels) @ summary.distances @ (bias * bias))
-        fix = Fix(stamp, Status.TRACKING, "", summary.state, summary.floor, spread, odometry)
-        is_driven = step.shift is not None and summary.modes[Mode.WHEELS] > 0.5
-        far = float(summary.distances.sum(axis=0) @ (bias > self._tuning.far_bias_share * near))
-        status, reason = summary.status(
-            fix,
-            near,
-            far,
-            other_floors + outlier * (len(receivers.records) == 1),
-            had_track,
-            is_driven,
+        driven = (
+            [] if step.shift is None else [Mode.WHEELS, Mode.SKIDDING, *[Mode.RIVAL] * is_driven]
+        )
+        fix = summary.fix(
+            stamp, odometry, biases.tolist(), driven, other_floors + outlier, had_track
         )
 
-        # An outlier among several receivers is that receiver's fault, and no sign of a jump.
-        surprise = summary.modes.item(Mode.JUMP) + outlier * (len(receivers.records) == 1)
+        surprise = summary.modes.item(Mode.JUMP) + outlier if transition else 0.0
+        habits = self._switching.learned(track.habits, step, summary.modes, surprise)
+        update = Update(prior, evidence, transition, summary.modes * summary.agreeing)
         return track._replace(
             belief=belief,
-            habits=switching.learned(
-                track.habits, step, summary.modes, surprise * bool(transition)
-            ),
-            receivers=receivers.judged(receiver, outlier),
-            fix=fix._replace(status=status, reason=reason),
-            updates=(
-                *track.updates,
-                Update(prior, evidence, transition, summary.modes * summary.agreeing),
-            ),
+            habits=habits,
+            receivers=receivers,
+            fix=fix,
+            updates=(*track.updates, update),
         )
 
     def _reckoned(
@@ -250,7 +247,7 @@ class AdaptiveTracker:
         step = track.odometer.step(elapsed, odometry, self._settings.max_speed)
         belief, yaw = track.belief, track.seeded_yaw
         if belief and yaw and odometry and math.isfinite(odometry.yaw):
-            belief = _with_rotation(belief, yaw[0] - odometry.yaw, yaw[1], self._tuning)
+            belief = _with_rotation(belief, yaw[0] - odometry.yaw, yaw[1])
             step = step._replace(shift=0j)  # the seed is for now
         odometer = track.odometer.advanced(elapsed, odometry)
         moved = track._replace(stamp=max(stamp, track.stamp), odometer=odometer, seeded_yaw=None)
@@ -262,36 +259,27 @@ class AdaptiveTracker:
         (moments, floors), speeds, wheels_failed = self._switching.mix(
             belief, track.habits, step, is_parked
         )
-        transition = self._motion.transition(moments.sum(axis=1), step, speeds, wheels_failed)
+        transition = self._motion.transition(moments, step, speeds, wheels_failed)
         moments = transition.applied(moments)
         moments[Mode.JUMP] = self._switching.jump_chance(track.habits) * self._anywhere
         return moved, step, Belief(moments, floors), transition
-
-    @staticmethod
-    def _share_by_wheels(summary: Summary, habits: Habits, step: Step) -> Floats:
-        """[mode]: 1 if it has followed the odometry."""
-        by_wheels = np.zeros(len(Mode))
-        if step.shift is not None:
-            by_wheels[Mode.WHEELS], by_wheels[Mode.RIVAL] = 1, habits.wheels > 0.5
-        return by_wheels
 
     def _at(self, position: Floats, covariance: Floats) -> Gaussian:
         """A carrier of which nothing is known but its position."""
         mean, variances = np.zeros(self._motion.size), np.ones(self._motion.size)
         variances[VELOCITY], variances[ROTATION] = FIRST_SPEED**2, UNKNOWN_ROTATION
         variances[DRIFT] = self._tuning.drift_deviation**2
+        variances[SCALE] = self._tuning.scale_deviation**2
         state = Gaussian(mean, np.diag(variances))
         state.mean[POSITION], state.covariance[POSITION, POSITION] = position, covariance
         return state
 
 
-def _with_rotation(belief: Belief, angle: float, variance: float, tuning: Tuning) -> Belief:
+def _with_rotation(belief: Belief, angle: float, variance: float) -> Belief:
     """A seeded belief, whose rotation was unknown, with that of a Gaussian angle."""
     along = np.array([math.cos(angle), math.sin(angle)])
     mean, spread = math.exp(-variance / 2) * along, math.exp(-2 * variance)
-    square = (1 - spread) / 2 * np.eye(2) + (spread + tuning.scale_deviation**2) * np.outer(
-        along, along
-    )
+    square = (1 - spread) / 2 * np.eye(2) + spread * np.outer(along, along)
     moments = belief.moments.copy()
     moments[..., ROTATION, :] = mean[:, None] * moments[..., -1:, :]
     moments[..., :, ROTATION] = moments[..., :, -1:] * mean

@@ -13,13 +13,14 @@ from ssp_localization.core.arrays import Floats, Ints
 # The parts of the state
 POSITION = slice(0, 2)  # m from the tracker's origin
 VELOCITY = slice(2, 4)  # m/s
-# The odometry's scale times the cosine and sine of the angle from its frame to the map's. Motion
-# is linear in these two, so a wholly unknown heading is still a Gaussian: mean 0, variance 1/2.
+# The cosine and sine of the angle from the odometry's frame to the map's. Motion is linear in
+# these two, so a wholly unknown heading is still a Gaussian: mean 0, variance 1/2.
 ROTATION = slice(4, 6)
 DRIFT = 6  # rad/s by which that angle grows
+SCALE = 7  # the share by which the robot drives further than its odometry says
 # For each sensor, the part of the map's error in x and y that the next scans share. It is in
 # standard deviations, since its size in metres depends on the distance from surveyed ground.
-FIRST_BIAS = 7
+FIRST_BIAS = 8
 
 TINY = 1e-100  # the least weight of a hypothesis, so that it always has a mean
 
@@ -28,16 +29,17 @@ class Mode(IntEnum):
     """How the carrier has moved since the previous scan."""
 
     WHEELS = 0  # as its odometry says
-    SLOW = 1  # this and the next three: at a speed of their own, whatever the odometry says
-    MEDIUM = 2
-    FAST = 3
-    FASTEST = 4
+    SKIDDING = 1  # as far as its odometry says, but turning in a way that the odometry misses
+    SLOW = 2  # this and the next two: at a speed of their own, whatever the odometry says
+    MEDIUM = 3
+    FAST = 4
     RIVAL = 5  # along another track, which began with the likeliest earlier jump
     JUMP = 6  # to anywhere on the site
 
 
 TRACK = slice(Mode.WHEELS, Mode.RIVAL)  # the modes that follow one track
-FREE = slice(Mode.SLOW, Mode.RIVAL)  # those among them that need no odometry
+DRIVEN = slice(Mode.WHEELS, Mode.SLOW)  # those among them that follow the odometry
+FREE = slice(Mode.SLOW, Mode.RIVAL)  # the others
 
 
 class Gaussian(NamedTuple):

@@ -13,29 +13,24 @@ from ssp_localization.core.evidence import DISTANCES, Evidence
 from ssp_localization.core.ground import Ground
 from ssp_localization.models.distances import DISTANCE_PRIOR
 from ssp_localization.tracking.belief import FIRST_BIAS, POSITION, TINY, VELOCITY, Belief, Mode
+from ssp_localization.tracking.outskirts import OFF_SURVEY, outskirts
+from ssp_localization.tracking.receivers import Sighting
 from ssp_localization.tracking.tuning import Tuning
 
 NEGLIGIBLE = 12.0  # log-likelihood below the best at which a place is left out
 STEPS = 16  # entries of the table of coverage for each doubling of a window's variance
 DOUBLINGS = 48  # in that table
 
+_ROWS, _COLUMNS = np.divmod(np.arange(9), 3)
+_MINORS = np.array(
+    [3 * ((_ROWS + i) % 3) + (_COLUMNS + j) % 3 for i, j in ((1, 1), (2, 2), (1, 2), (2, 1))]
+)
+
 
 class Corrected(NamedTuple):
     belief: Belief
     outlier: float  # the probability that the scan was taken somewhere else
     other_floors: float  # the probability of the floors that no mode is on
-
-
-class Windows(NamedTuple):
-    """The Gaussians over the place that a scan will resemble. Each array is [mode, distance]."""
-
-    x: Floats  # m, the mean
-    y: Floats
-    a: Floats  # 1 / m^2: the inverse of the covariance is [[a, b], [b, c]]
-    b: Floats
-    c: Floats
-    variance: Floats  # m^2, the geometric mean of the axes'
-    cross: Floats  # [..., state + 1, 3]: the state's covariance with that place, and its mean
 
 
 class Correction:
@@ -46,8 +41,7 @@ class Correction:
     ) -> None:
         """For a state of this `size`."""
         self._tuning, self._ground = tuning, ground
-        x, y = ground.positions.T
-        self._monomials = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+        self._points = np.vstack([ground.positions.T, np.ones(len(ground))])
         self._floor_names, self._floor_of = np.unique(ground.floors, return_inverse=True)
         self._only_floor = np.full(len(Mode), self._floor_names[0])
 
@@ -57,10 +51,8 @@ class Correction:
         errors = np.maximum(calibration.of_sensor(sensor).errors, calibration.spacing / 2)
         self.biases: Floats = tuning.far_bias_share * np.append(errors, errors[-1])  # m
         self.biases[0] = tuning.bias_share * errors[0]
-        self._grids = np.zeros(len(distances), int)
-        self._look_alike = np.minimum(tuning.look_alike * (distances / 13.5) ** 2, 1) * (
-            distances > 2
-        )
+        self._grids, self._error = np.zeros(len(distances), int), errors.item(0)
+        self._look_alike = np.minimum(distances / tuning.look_alike, 1) ** 2
         # The larger the bias, the less the way that the shown place moves says about the mode.
         self._motion_power = self.biases[0] / self.biases
         if len(ground.spacings) > 1:
@@ -69,6 +61,7 @@ class Correction:
             self._motion_power = np.ones(len(distances))
             self._look_alike[:-1] = 0
         self._motion_power[-1] = 0
+        self._outskirts = outskirts(ground, calibration.error)
         self._sizes = np.diff(ground.starts)[self._grids]
         self._patches = (tuning.blur * np.take(ground.spacings, self._grids)) ** 2
 
@@ -82,99 +75,114 @@ class Correction:
         self._table_starts = STEPS * DOUBLINGS * self._grids
 
         # The place that a scan shows is the position, biased, as it was a lag ago.
-        self._observed = np.zeros((len(distances), size + 1, 3))
-        self._observed[:, POSITION, :2], self._observed[:, -1, 2] = np.eye(2), 1
-        self._observed[:, VELOCITY, :2] = -calibration.lag * np.eye(2)
+        self._observing = np.zeros((len(distances), 3, size + 1))
+        self._observing[:, :2, POSITION], self._observing[:, 2, -1] = np.eye(2), 1
+        self._observing[:, :2, VELOCITY] = -calibration.lag * np.eye(2)
         bias = FIRST_BIAS + 2 * sensor
-        self._observed[:, bias : bias + 2, :2] = self.biases[:, None, None] * np.eye(2)
-        self._observing = np.ascontiguousarray(self._observed.swapaxes(1, 2))
+        self._observing[:, :2, bias : bias + 2] = self.biases[:, None, None] * np.eye(2)
+        self._patch_moments = self._patches[:, None, None] * np.diag([1, 1, 0])
 
     def correct(
-        self, prior: Belief, evidence: Evidence, tempering: float, fault: float, has_odometry: bool
+        self,
+        prior: Belief,
+        evidence: Evidence,
+        tempering: float,
+        fault: float,
+        has_odometry: bool,
+        news: float = 1.0,
     ) -> Corrected:
         """Give each hypothesis the moments of its posterior, and weigh it by its prediction.
 
-        `fault` is the odds that the sensor is at fault, so that its scan could be anything.
+        `fault` is the odds that the sensor is at fault, so that its scan could be anything. `news`
+        is the share of what the scan says about the distance that earlier scans have not said.
         """
         before = prior.weights
-        moments = prior.moments / before[..., None, None]
-        x, y, a, b, c, variance, cross = self._windows(moments)
+        moments = prior.moments * (1 / before)[..., None, None]
         places, likelihood = self._likelihood(evidence, tempering)
-        odds = np.exp(evidence.distances - evidence.distances.max())
+        odds = np.exp(evidence.distances - max(evidence.distances.tolist()))
+        odds[OFF_SURVEY] *= likelihood[0] @ self._outskirts.take(places) / self._sizes.item(0)
 
-        # The likelihood times each window, over the places.
-        u, v = a * x + b * y, b * x + c * y
-        coefficients = np.array([(u * x + v * y) * -0.5, u, v, a * -0.5, -b, c * -0.5])
-        monomials = self._monomials.take(places, axis=0)
-        weights = coefficients.reshape(6, -1).T @ monomials.T
-        weights = np.exp(np.maximum(weights, -200, out=weights), out=weights).reshape(*x.shape, -1)
-        weights *= likelihood
+        # The likelihood times each window. Measuring from a likely place keeps the numbers small.
+        centre = self._ground.positions[places.item(0)]
+        cross, windows = self._windows(moments, centre)
+        inverses, determinants = _inverted(windows)
+        squares = self._squares(places, centre)
+        weights = inverses.reshape(-1, 9) @ (squares * -0.5)
+        weights = np.exp(np.maximum(weights, -200, out=weights), out=weights)
+        weights = weights.reshape(*before.shape, -1)
+        weights *= likelihood * math.exp(0.5)  # the appended 1 adds 1 to each squared distance
 
-        # Equation 6: each window is normalized by the number of places that it covers.
-        step = (np.log2(variance / self._patches) * STEPS + 0.5).astype(int)
-        covered = self._covered[int(has_odometry)].take(
-            np.minimum(step, STEPS * DOUBLINGS - 1) + self._table_starts
-        )
         # A scan that shows an unrelated place leaves a hypothesis as it was. So does another site.
+        covered = self._covered_by(determinants, has_odometry)
         elsewhere = (self._tuning.outlier * float(odds @ DISTANCE_PRIOR) + fault) / (odds + TINY)
         unmoved = covered * (elsewhere + self._look_alike)
         unmoved[Mode.JUMP, :-1] = TINY
         floors, other_floors = self._only_floor, 0.0
         if len(self._floor_names) > 1:
-            shares = before * odds / covered
             floors, other_floors = self._keep_to_a_floor(
-                weights, places, shares, unmoved, prior.floors
+                weights, places, before * odds / covered, unmoved, prior.floors
             )
 
-        # With S a window's covariance and d the shift from its centre to the shown place, the
-        # moments change by K E[d] and K (E[d d'] - S) K', where the gain K is cross S^-1.
-        sums = (monomials.T @ weights.reshape(x.size, -1).T).reshape(6, *x.shape)
-        total = sums[0] + unmoved
-        moved, sx, sy, sxx, sxy, syy = sums / total
-        dx, dy = sx - x * moved, sy - y * moved
-        xx, xy, yy = sxx - x * (sx + dx), sxy - x * sy - y * dx, syy - y * (sy + dy)
-        p, q, r, s = (
-            a * xx + b * xy - moved,
-            a * xy + b * yy,
-            b * xx + c * xy,
-            b * xy + c * yy - moved,
-        )
-        across, first, second = p * b + q * c, a * dx + b * dy, b * dx + c * dy
-        rows = p * a + q * b, across, first, across, r * b + s * c, second, first, second, 0 * x
-        change = np.array(rows).transpose(1, 2, 0).reshape(*x.shape, 3, 3)
-        moments += cross @ change @ cross.swapaxes(2, 3)
+        # The state follows the shown place linearly, with the Kalman gain K. So if the moments of
+        # that place change by C, those of the state change by K C K'.
+        sums = (weights.reshape(before.size, -1) @ squares.T).reshape(windows.shape)
+        total = sums[..., 2, 2] + unmoved
+        change = (sums - sums[..., 2:, 2:] * windows) / total[..., None, None]
+        gain = inverses @ cross
+        moments += gain.swapaxes(2, 3) @ (change @ gain)
 
-        # The weights: how likely the scan's misfit is, times how well its place was predicted.
-        after, predicted = before * odds + TINY, total / covered
-        usual = float(np.vdot(after, predicted)) / float(after.sum())
-        after *= (predicted * (1 / usual)) ** self._motion_power
-        after *= 1 / after.sum()
-        moments *= np.maximum(after, TINY)[..., None, None]
+        predicted = total / covered
+        after = self._weighed(before, odds, predicted, news)
+        moments *= after[..., None, None]
         was_outlier = float(np.vdot(after[: Mode.JUMP], (elsewhere / predicted)[: Mode.JUMP]))
         return Corrected(Belief(moments, floors), was_outlier, other_floors)
 
+    def sighting(self, prior: Belief, evidence: Evidence) -> Sighting:
+        best = evidence.cells.item(evidence.log_likelihood.argmax())
+        x, y, *_, weight = prior.moments[:, :, -1].sum(axis=(0, 1)).tolist()
+        innovation = complex(*self._ground.positions[best].tolist()) - complex(x, y) / weight
+        return Sighting(innovation, self._ground.floors.item(best), self._error)
+
     def log_window(self, prior: Belief, mode: int) -> Floats:
         """One mode's window over the surveyed cells, up to a constant."""
-        windows = self._windows(prior.moments / prior.weights[..., None, None])
-        x, y, a, b, c = (part[mode, 0] for part in windows[:5])
-        cells = slice(self._ground.cell_count)
-        dx, dy = (self._ground.positions[cells] - (x, y)).T
-        by_floor = math.log(self._tuning.other_floor) * (
-            self._ground.floors[cells] != prior.floors[mode]
-        )
-        return by_floor - (a * dx * dx + 2 * b * dx * dy + c * dy * dy) / 2
+        cells, centre = np.arange(self._ground.cell_count), self._ground.positions[0]
+        _, windows = self._windows(prior.moments / prior.weights[..., None, None], centre)
+        squared = np.linalg.inv(windows[mode, 0]).ravel() @ self._squares(cells, centre)
+        is_elsewhere = self._ground.floors[cells] != prior.floors[mode]
+        return math.log(self._tuning.other_floor) * is_elsewhere - squared / 2
 
-    def _windows(self, moments: Floats) -> Windows:
-        cross = moments @ self._observed
-        shown = (self._observing @ cross).transpose(2, 3, 0, 1)
-        x, y = shown[2, 0], shown[2, 1]
-        xx, yy = shown[0, 0] - x * x + self._patches, shown[1, 1] - y * y + self._patches
-        xy = shown[0, 1] - x * y
-        cross[..., 0] -= cross[..., 2] * x[..., None]
-        cross[..., 1] -= cross[..., 2] * y[..., None]
-        determinant = xx * yy - xy * xy
-        inverse = yy / determinant, -xy / determinant, xx / determinant
-        return Windows(x, y, *inverse, np.sqrt(determinant), cross)
+    def _windows(self, moments: Floats, centre: Floats) -> tuple[Floats, Floats]:
+        """The moments of the place that a scan will show, as (x, y, 1) from the `centre`.
+
+        Gives those with the state, [mode, distance, 3, state + 1], and its own, [..., 3, 3].
+        """
+        observing = self._observing.copy()
+        observing[:, :2, -1] = -centre
+        cross = observing @ moments
+        return cross, cross @ observing.swapaxes(1, 2) + self._patch_moments
+
+    def _squares(self, places: Ints, centre: Floats) -> Floats:
+        """[9, place]: the outer product of (x, y, 1) with itself, from the `centre`."""
+        points = self._points.take(places, axis=1)
+        points[:2] -= centre[:, None]
+        return (points[:, None] * points).reshape(9, -1)
+
+    def _covered_by(self, determinants: Floats, has_odometry: bool) -> Floats:
+        """How many places each window covers, which normalizes it (the paper's equation 6)."""
+        steps = (np.log2(determinants / self._patches**2) * (STEPS / 2) + 0.5).astype(int)
+        steps = np.minimum(steps, STEPS * DOUBLINGS - 1) + self._table_starts
+        return self._covered[int(has_odometry)].take(steps)
+
+    def _weighed(self, before: Floats, odds: Floats, predicted: Floats, news: float) -> Floats:
+        """The weights, times the `odds` of the scan's misfit and how well it was `predicted`."""
+        after = before * odds + TINY
+        usual = float(np.vdot(after, predicted)) / float(after.sum())
+        after *= (predicted * (1 / usual)) ** self._motion_power
+        if news < 0.99:
+            by_mode = after.sum(axis=1, keepdims=True)
+            after = before * (after / before) ** news
+            after *= by_mode / after.sum(axis=1, keepdims=True)
+        return np.maximum(after * (1 / after.sum()), TINY)
 
     def _likelihood(self, evidence: Evidence, tempering: float) -> tuple[Ints, Floats]:
         """The likely places, and their likelihood [distance, place] over its mean on their grid."""
@@ -202,9 +210,10 @@ class Correction:
         Gives those floors, and the probability that is lost with the others.
         """
         names, of_place = self._floor_names, self._floor_of.take(places)
+        shown = names.item(of_place.item(0))
+        if {*floors.tolist()[: Mode.JUMP]} == {shown} and len({*of_place.tolist()}) == 1:
+            return np.array([shown] * len(floors)), 0.0
         stays = floors[:, None] == names
-        if stays[: Mode.JUMP, of_place[0]].all() and (of_place == of_place[0]).all():
-            return np.full(len(floors), names[of_place[0]]), 0.0
         chances = np.where(stays | ~stays.any(axis=1, keepdims=True), 1, self._tuning.other_floor)
         masses = (shares[:, None] @ weights)[:, 0] @ (of_place[:, None] == np.arange(len(names)))
         masses = masses * chances + stays * (shares * unmoved).sum(axis=1, keepdims=True)
@@ -212,6 +221,16 @@ class Correction:
         is_best = best[:, None] == np.arange(len(names))
         weights *= (chances * is_best).take(of_place, axis=1)[:, None]
         return names.take(best), float(masses[~is_best].sum() / masses.sum())
+
+
+def _inverted(matrices: Floats) -> tuple[Floats, Floats]:
+    """Symmetric 3 x 3 matrices' inverses and determinants, three times as fast as by `linalg`."""
+    entries = matrices.reshape(-1, 9).T
+    factors = entries.take(_MINORS, axis=0)
+    cofactors = factors[0] * factors[1] - factors[2] * factors[3]
+    determinants = np.add.reduce(entries[:3] * cofactors[:3])
+    inverses = np.divide(cofactors.T, determinants[:, None], order="C")
+    return inverses.reshape(matrices.shape), determinants.reshape(matrices.shape[:-2])
 
 
 def _coverage(ground: Ground, grid: int, blur: float, powers: Floats) -> Floats:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +75,7 @@ class Summary(NamedTuple):
     modes: Floats  # [mode]: the probability of each
     agreeing: Floats  # [mode]: 1 if it is part of the state, and otherwise 0
     distances: Floats  # [mode, distance]: the probabilities within that state
+    same_place: float  # m within which two positions count as one place
 
     @classmethod
     def of(cls, belief: Belief, same_place: float) -> Summary:
@@ -90,27 +93,44 @@ class Summary(NamedTuple):
         agreeing = agrees @ _TRACKS
         moments = (agreeing @ by_mode.reshape(len(Mode), -1)).reshape(by_mode.shape[1:])
         distances = weights * (agreeing / moments[-1, -1])[:, None]
-        return cls(Gaussian.of(moments), floors[leader], modes, agreeing, distances)
+        return cls(Gaussian.of(moments), floors[leader], modes, agreeing, distances, same_place)
 
-    def status(
+    def fix(
         self,
-        fix: Fix,
-        same_place: float,
-        far: float,
-        other_floors: float,
+        stamp: float,
+        odometry: Pose | None,
+        biases: Sequence[float],
+        driven: Sequence[Mode],
+        elsewhere: float,
         had_track: bool,
-        by_wheels: bool,
-    ) -> tuple[Status, str]:
-        distances = self.distances.sum(axis=0).tolist()
-        is_far = far > 0.5
-        if is_far and by_wheels and fix.can_reckon():
-            return Status.DEAD_RECKONING, UNSURVEYED
-        if distances[-1] > 0.5:
-            return Status.NO_FIX, ANOTHER_SITE
+    ) -> Fix:
+        """With the status that the probabilities give.
+
+        `biases` are the map's at each distance, in metres, and the `driven` modes have followed
+        the odometry. `elsewhere` is the probability of places that no hypothesis stands for.
+        """
+        at_distance = by_scans = self.distances.sum(axis=0).tolist()
+        if driven:
+            by_scans = (at_distance - self.distances.take(driven, axis=0).sum(axis=0)).tolist()
+        # Only odometry can tell the map's bias from the position. Without it the bias remains.
+        spread = sum(share * bias**2 for share, bias in zip(by_scans, biases, strict=True))
+        fix = partial(
+            Fix, stamp, state=self.state, floor=self.floor, spread=spread, odometry=odometry
+        )
+        tracking = fix(Status.TRACKING, "")
+
+        def biased_by_over(metres: float) -> float:
+            return sum(p for p, bias in zip(at_distance, biases, strict=True) if bias > metres)
+
+        is_reckoned = sum(by_scans) < 0.5 and tracking.can_reckon()
+        if is_reckoned and biased_by_over(self.same_place) > 0.5:
+            return fix(Status.DEAD_RECKONING, UNSURVEYED)
+        if at_distance[-1] > 0.5:
+            return fix(Status.NO_FIX, ANOTHER_SITE)
         if had_track and not self.agreeing[Mode.WHEELS]:
-            return Status.RELOCALIZED, "the scans fit another place better"
-        if float(self.agreeing @ self.modes) * (1 - other_floors) < 1 - RIVAL_SHARE:
-            return Status.AMBIGUOUS, "another place fits the scans too"
-        if is_far or fix.deviation() > same_place:
-            return Status.AMBIGUOUS, UNSURVEYED if is_far else WIDE
-        return Status.TRACKING, ""
+            return fix(Status.RELOCALIZED, "the scans fit another place better")
+        if float(self.agreeing @ self.modes) * (1 - elsewhere) < 1 - RIVAL_SHARE:
+            return fix(Status.AMBIGUOUS, "another place fits the scans too")
+        if not is_reckoned and biased_by_over(self.same_place / 2) > 0.5:
+            return fix(Status.AMBIGUOUS, UNSURVEYED)
+        return fix(Status.AMBIGUOUS, WIDE) if tracking.deviation() > self.same_place else tracking

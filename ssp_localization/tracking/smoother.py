@@ -19,7 +19,7 @@ class Link(NamedTuple):
 
     fix: Fix
     matrix: Floats | None  # [state + 1, state + 1]; None if the carrier jumped
-    noise: Floats | None
+    noise: Floats | None  # likewise; it includes how much the modes' steps differ
 
     @classmethod
     def of(cls, track: AdaptiveTrack) -> Link:
@@ -33,11 +33,12 @@ class Link(NamedTuple):
             or track.fix.status is Status.RELOCALIZED
         ):
             return cls(track.fix, None, None)
-        matrix, noise = (
-            np.tensordot(shares[: Mode.JUMP] / followed, part[: Mode.JUMP], 1)
-            for part in transition
-        )
-        return cls(track.fix, matrix, noise)
+        shares = shares[: Mode.JUMP] / followed
+        matrices, noises = (part[: Mode.JUMP] for part in transition)
+        matrix = np.tensordot(shares, matrices, 1)
+        apart = matrices - matrix
+        spread = apart @ track.fix.state.moments() @ apart.swapaxes(1, 2)
+        return cls(track.fix, matrix, np.tensordot(shares, noises + spread, 1))
 
 
 def smooth(links: Sequence[Link]) -> list[Fix]:

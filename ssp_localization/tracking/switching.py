@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.models.distances import DISTANCE_PRIOR
-from ssp_localization.tracking.belief import FREE, TRACK, Belief, Mode
+from ssp_localization.tracking.belief import DRIVEN, FREE, TRACK, Belief, Mode
 from ssp_localization.tracking.motion import BY_WHEELS
 from ssp_localization.tracking.odometry import Step
 from ssp_localization.tracking.tuning import Tuning
@@ -71,16 +72,16 @@ class Switching:
             chances[TRACK, TRACK], chances[Mode.RIVAL, rival] = stays * self._same_mode + drawn, 1
         # Errors that persist look like motion, so each scan on its own must outweigh these odds.
         if is_parked:
-            chances[Mode.SLOW : Mode.JUMP] *= tuning.carried
+            chances[Mode.SLOW : Mode.JUMP] *= tuning.carried ** min(step.elapsed, 1)
         else:
-            chances[FREE] *= tuning.slipping ** shares[Mode.WHEELS]
+            chances[FREE] *= tuning.slipping ** (sum(shares[DRIVEN]) * min(step.elapsed, 1))
         floors = belief.floors.take((chances * weights).argmax(axis=1))
         floors[Mode.JUMP] = NO_FLOOR
 
         speeds = self._speeds
         if self._window and step.elapsed:
             speeds = [speed / speeds[-1] * self._window / step.elapsed for speed in speeds]
-        speeds = [BY_WHEELS if has_odometry else speeds[0], *speeds]
+        speeds = [*[BY_WHEELS if has_odometry else speeds[0]] * 2, *speeds]
         speeds += [speeds[shares.index(max(shares))], speeds[-1]]
 
         # A parked robot stays as far from surveyed ground as it was.
@@ -90,12 +91,16 @@ class Switching:
         moments = belief.moments
         mixed = (chances @ moments.reshape(len(Mode), -1)).reshape(*moments.shape[:2], -1)
         mixed = (self._same_distance + redrawn[:, None, None] * self._new_distance) @ mixed
-        if is_parked:  # one error, seen again and again, must not rule out a distance
-            own = mixed[Mode.WHEELS, :, -1:]
-            least = tuning.rarest * own.sum() * DISTANCE_PRIOR[:, None]
-            mixed[Mode.WHEELS] *= np.maximum(least / own, 1)
-        failed = has_odometry == habits.had_odometry and of_track[0] < FAILED * sum(of_track)
+        failed = has_odometry == habits.had_odometry and sum(of_track[DRIVEN]) < FAILED * sum(
+            of_track
+        )
         return Mixed(Belief(mixed.reshape(moments.shape), floors), speeds, has_odometry and failed)
+
+    def speed(self, habits: Habits, step: Step, by_odometry: float) -> float:
+        """The carrier's present speed in m/s, as far as it is known."""
+        if step.shift is not None and habits.wheels > 0.5 and not habits.carried:
+            return by_odometry
+        return sum(map(operator.mul, habits.paces, self._speeds))
 
     def jump_chance(self, habits: Habits) -> float:
         """Scans in no order, or of two carriers under one name, raise it."""
@@ -103,8 +108,8 @@ class Switching:
 
     def learned(self, habits: Habits, step: Step, modes: Floats, surprise: float) -> Habits:
         """Given the modes' probabilities after a scan, and that of its being a jump or outlier."""
-        rate, (wheels, *free) = self._tuning.habit_rate, modes[TRACK].tolist()
-        total, has_odometry = sum(free), step.shift is not None
+        rate, (gripping, skidding, *free) = self._tuning.habit_rate, modes[TRACK].tolist()
+        wheels, total, has_odometry = gripping + skidding, sum(free), step.shift is not None
         return Habits(
             [
                 pace + rate * (own - total * pace)
@@ -122,4 +127,6 @@ class Switching:
         most = 0.5 if habits.carried else 1 - rarest
         wheels = min(max(habits.wheels, rarest), most) if has_odometry else NEVER
         total = 1 + rarest * len(habits.paces)
-        return [wheels, *((1 - wheels) * (pace + rarest) / total for pace in habits.paces)]
+        skids = self._tuning.skids
+        free = ((1 - wheels) * (pace + rarest) / total for pace in habits.paces)
+        return [wheels * (1 - skids), wheels * skids, *free]

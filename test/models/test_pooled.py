@@ -83,13 +83,11 @@ def test_the_likelihood_equals_a_slow_loop_over_students_t():
     model, scan = pooled(survey), survey.scans[30]
     field, measured = model.maps[0].field, model.scorer(Calibration()).measure(scan)[0]
     measured = measured._replace(cutoff=-120.0, offset_variance=1e-9, present=1.0)
-    offsets = field.match(measured, np.arange(2))
+    match = field.match(measured, np.arange(2))
     levels, size = dict(zip(measured.columns, measured.values, strict=True)), measured.size
     shape, slow = TUNING.unheard_weight * size + TUNING.incomplete, []
     for cell in range(len(model.positions)):
-        suggested, precision = offsets.offsets[cell].item(), offsets.precisions[cell].item()
-        variance = (3e-9 + suggested**2) / 4  # of the offset's prior, as reweighted
-        offset, total, missing = suggested * variance / (variance + 1 / precision), 0, 0
+        offset, total, missing = match.offsets[cell].item(), 0, 0
         for column, weight in enumerate(field.weight):
             share, mean, scale = at(model, cell, column)
             chance = TUNING.surprise + (1 - 2 * TUNING.surprise) * share
@@ -100,7 +98,7 @@ def test_the_likelihood_equals_a_slow_loop_over_students_t():
                 missing -= weight * math.log((1 - chance) / (1 - TUNING.surprise))
         total -= shape * math.log1p(TUNING.unheard_weight * missing / shape)
         slow.append(total * math.sqrt(12 / max(size, 12)) - 2 * math.log1p(offset**2 / 3e-9))
-    assert offsets.log_likelihood[: len(slow)] == pytest.approx(slow, abs=0.1)
+    assert match.log_likelihood[: len(slow)] == pytest.approx(slow, abs=0.1)
 
 
 def test_the_evidence_points_further_from_the_survey_the_further_a_scan_is():

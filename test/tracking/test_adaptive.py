@@ -221,7 +221,7 @@ def test_odometry_carries_the_track_over_unsurveyed_ground():
         evidence = Evidence.everywhere(logs)._replace(distances=taken_at(gap))
         estimate = adaptive.update(second, evidence, Pose(0, x, math.pi / 2))
         assert estimate.mahalanobis_squared(x, 10) < 6
-        assert abs(estimate.pose.x - x) < 2.5
+        assert abs(estimate.pose.x - x) < 3  # the scans are up to 12 m off
         statuses.append(estimate.status)
     assert statuses[60] is Status.DEAD_RECKONING
     assert Status.RELOCALIZED not in statuses

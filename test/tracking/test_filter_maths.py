@@ -12,16 +12,26 @@ from ssp_localization.core.estimate import Status
 from ssp_localization.core.evidence import Evidence
 from ssp_localization.core.ground import Ground
 from ssp_localization.models.distances import DISTANCE_PRIOR, TAIL, MisfitModel
-from ssp_localization.tracking.belief import DRIFT, ROTATION, Belief, Gaussian, Mode
+from ssp_localization.tracking.belief import (
+    DRIFT,
+    FIRST_BIAS,
+    ROTATION,
+    SCALE,
+    Belief,
+    Gaussian,
+    Mode,
+)
 from ssp_localization.tracking.correction import Correction
 from ssp_localization.tracking.fix import Fix
 from ssp_localization.tracking.motion import BY_WHEELS, MotionModel
 from ssp_localization.tracking.odometry import Step
+from ssp_localization.tracking.outskirts import ANY_CELL, outskirts
+from ssp_localization.tracking.receivers import Receivers, Sighting
 from ssp_localization.tracking.smoother import Link, smooth
 from ssp_localization.tracking.switching import Switching
 from ssp_localization.tracking.tuning import Tuning
 
-SIZE, TUNING = 9, Tuning()
+SIZE, TUNING = 10, Tuning()
 GRID = np.indices((81, 41)).reshape(2, -1).T / 2  # 40 x 20 m
 GROUND = Ground.of_cells(GRID, np.zeros(len(GRID), int), 0.5)
 
@@ -37,16 +47,16 @@ def belief(state_of, weights):
 
 
 def moved(state, step, speed, tuning=TUNING, failed=False):
-    moments = state.moments()[None]
+    moments = state.moments()[None, None]
     transition = MotionModel(tuning, 1, 1e3).transition(moments, step, [speed], failed)
-    return Gaussian.of(transition.applied(moments[None])[0, 0]), transition
+    return Gaussian.of(transition.applied(moments)[0, 0]), transition
 
 
 def exactly(rotation=1 + 0j, **parts):
     mean = np.zeros(SIZE)
     mean[ROTATION] = rotation.real, rotation.imag
     for index, value in parts.items():
-        mean[{"speed": 2, "drift": DRIFT, "bias": 7}[index]] = value
+        mean[{"speed": 2, "drift": DRIFT, "bias": FIRST_BIAS}[index]] = value
     return Gaussian(mean, np.zeros((SIZE, SIZE)))
 
 
@@ -63,15 +73,15 @@ def test_weighted_moments_are_those_of_samples_from_the_mixture():
 
 def test_mixing_equals_a_slow_loop_over_the_hypotheses():
     random, switching = np.random.default_rng(0), Switching(TUNING, 4.0)
-    weights = random.random((len(Mode), 6)) * np.array([[0], [1], [1], [1], [1], [1e-3], [1e-4]])
+    weights = random.random((len(Mode), 6)) * np.array([[0], [0], [1], [1], [1], [1e-3], [1e-4]])
     before = belief(lambda *_: drawn(random), weights + 1e-90)
     after = switching.mix(before, switching.first_habits, Step(5.0), False).belief
     stays, same = math.exp(-5 / TUNING.mode_time), math.exp(-5 / TUNING.distance_time)
     expected = sum(
-        ((1 - stays) / 4 + stays * (mode == Mode.FAST))
+        ((1 - stays) / 3 + stays * (mode == Mode.FAST))
         * ((1 - same) * DISTANCE_PRIOR[2] + same * (distance == 2))
         * before.moments[mode, distance]
-        for mode in range(1, 5)
+        for mode in range(Mode.SLOW, Mode.RIVAL)
         for distance in range(6)
     )
     assert after.moments[Mode.FAST, 2] == pytest.approx(expected)
@@ -80,8 +90,8 @@ def test_mixing_equals_a_slow_loop_over_the_hypotheses():
 
 @pytest.mark.parametrize("distance", [0, 1])
 def test_a_gaussian_likelihood_gives_the_kalman_update_and_its_evidence(distance):
-    random, tuning = np.random.default_rng(0), Tuning(outlier=1e-12, look_alike=0.0)
-    states = [drawn(random, around=np.array([20, 10, *[0] * 7])) for _ in Mode]
+    random, tuning = np.random.default_rng(0), Tuning(outlier=1e-12, look_alike=1e9)
+    states = [drawn(random, around=np.array([20, 10, *[0] * 8])) for _ in Mode]
     calibration = Calibration(spacing=0.5, lag=2.0, mean_error=1.0)
     correction = Correction(GROUND, calibration, 0, SIZE, tuning)
     evidence = Evidence.everywhere(-np.square(GRID - (20.5, 9.5)).sum(axis=1))
@@ -90,7 +100,7 @@ def test_a_gaussian_likelihood_gives_the_kalman_update_and_its_evidence(distance
 
     error = calibration.of_sensor(0).errors[distance]
     bias = error * (tuning.far_bias_share if distance else tuning.bias_share)
-    shown = np.hstack([np.eye(2), -2 * np.eye(2), np.zeros((2, 3)), bias * np.eye(2)])
+    shown = np.hstack([np.eye(2), -2 * np.eye(2), np.zeros((2, 4)), bias * np.eye(2)])
     densities = []
     for mode, (mean, covariance) in enumerate(states[:3]):
         spread = shown @ covariance @ shown.T + (1 + (tuning.blur * 0.5) ** 2) * np.eye(2)
@@ -107,7 +117,7 @@ def test_a_gaussian_likelihood_gives_the_kalman_update_and_its_evidence(distance
 
 
 def test_an_outlier_leaves_the_track_as_it_was():
-    state = Gaussian(np.array([5, 5, *[0.0] * 7]), 0.01 * np.eye(SIZE))
+    state = Gaussian(np.array([5, 5, *[0.0] * 8]), 0.01 * np.eye(SIZE))
     weights = np.outer([1, *[1e-50] * 6], [1, *[1e-50] * 5])
     correction = Correction(GROUND, Calibration(spacing=0.5), 0, SIZE, TUNING)
     evidence = Evidence.everywhere(-np.square(GRID - (35, 15)).sum(axis=1))
@@ -135,10 +145,14 @@ def test_the_matrix_of_a_driven_step_equals_finite_differences():
 
     def driven(state):
         rotation = complex(*state[ROTATION])
-        shift, turned = rotation * step.shift, rotation * cmath.exp(2j * state[DRIFT])
-        position, biases = complex(*state[:2]) + shift, state[7:] * math.exp(-abs(step.shift) / 10)
+        shift, turned = (
+            rotation * step.shift,
+            cmath.exp(1j * (cmath.phase(rotation) + 2 * state[DRIFT])),
+        )
+        position = complex(*state[:2]) + shift * (1 + state[SCALE])
+        biases = state[FIRST_BIAS:] * math.exp(-abs(step.shift) / TUNING.bias_length)
         pairs = np.array([position, shift / 2, turned]).view(float)
-        return np.array([*pairs, state[DRIFT], *biases])
+        return np.array([*pairs, state[DRIFT], state[SCALE], *biases])
 
     (mean, _), transition = moved(Gaussian(start, np.zeros((SIZE, SIZE))), step, BY_WHEELS)
     jacobian = np.column_stack([driven(start + h) - driven(start - h) for h in 1e-6 * np.eye(SIZE)])
@@ -149,8 +163,9 @@ def test_the_matrix_of_a_driven_step_equals_finite_differences():
 def test_the_noise_of_a_driven_step_by_hand():
     (_, covariance), _ = moved(exactly(1j), Step(4.0, 2 + 0j, -0.5, True), BY_WHEELS)
     across = 4 * TUNING.heading_noise**2 + 0.5 * TUNING.turn_noise**2
-    expected = [*[2 * TUNING.slip**2] * 2, 1e-6, 1e-6, across, 2 * TUNING.scale_noise**2]
-    expected += [4 * TUNING.drift_noise**2, *[1 - math.exp(-4 / TUNING.bias_length)] * 2]
+    expected = [*[2 * TUNING.slip**2] * 2, 1e-6, 1e-6, across, 1e-6]
+    expected += [4 * TUNING.drift_noise**2, 2 * TUNING.scale_noise**2]
+    expected += [*[1 - math.exp(-4 / TUNING.bias_length)] * 2]
     assert covariance == pytest.approx(np.diag(expected), abs=1e-9)
 
 
@@ -161,12 +176,13 @@ def test_standing_still_neither_forgets_the_bias_nor_adds_noise():
     assert covariance == pytest.approx(0, abs=2e-6)
 
 
-def test_the_scale_is_held_near_one_and_an_unknown_rotation_keeps_its_size():
+def test_a_known_rotation_returns_to_the_unit_circle_and_an_unknown_one_keeps_its_size():
     known = exactly(0.8 + 0j)
-    known.covariance[4, 4] = 0.04
+    known.covariance[ROTATION, ROTATION] = 0.04 * np.eye(2)
     (mean, covariance), _ = moved(known, Step(1.0, 0j), BY_WHEELS)
-    assert covariance[4, 4] == pytest.approx(TUNING.scale_deviation**2 + 0.04**2 + 0.2**2 / 2)
-    assert mean[4] == pytest.approx(1 - 0.2 * covariance[4, 4] / 0.04)
+    assert mean[ROTATION] == pytest.approx([1, 0])
+    assert covariance[4, 4] < 0.005
+    assert covariance[5, 5] == pytest.approx(0.04 / 0.8**2)  # the angle is as uncertain as before
     unknown = exactly(0.1 + 0j)
     unknown.covariance[ROTATION, ROTATION] = 0.05 * np.eye(2)
     assert moved(unknown, Step(1.0, 0j), BY_WHEELS)[0].moments()[
@@ -178,6 +194,38 @@ def test_failed_wheels_lose_the_heading_with_travel():
     step = Step(1.0, 9 + 0j, 0.0, True)
     assert moved(exactly(), step, 0.1, failed=True)[0].rotation()[1] == math.inf
     assert moved(exactly(), step, 0.1)[0].rotation()[1] < 0.001
+
+
+def test_only_the_skidding_mode_doubts_a_turn():
+    moments = np.array([[exactly().moments()]] * 2)
+    step = Step(1.0, 0j, math.pi / 2, True)
+    after = MotionModel(TUNING, 1, 1e3).transition(moments, step, [BY_WHEELS] * 2).applied(moments)
+    assert Gaussian.of(after[Mode.WHEELS, 0]).rotation()[1] < math.radians(3) ** 2
+    assert Gaussian.of(after[Mode.SKIDDING, 0]).rotation()[1] > math.radians(45) ** 2
+
+
+def test_unsurveyed_ground_lies_around_the_edges_and_most_around_the_corners():
+    shares = outskirts(GROUND, 1.0)
+    middle, edge, corner = (
+        shares[(place == GRID).all(axis=1)].item() for place in ((20, 10), (20, 0), (0, 0))
+    )
+    assert middle == pytest.approx(ANY_CELL)
+    assert 1 < edge < corner
+    assert shares.mean() == pytest.approx(1)
+
+
+def test_a_receiver_that_kept_disagreeing_is_not_trusted_after_a_chance_agreement():
+    def second_odds(metres_apart):
+        receivers = Receivers({})
+        for stamp, metres in enumerate(metres_apart):
+            receivers = receivers.heard("first", 0, stamp, 0.05, Sighting(0j, 0, 2.0))
+            receivers = receivers.heard("second", 1, stamp, 0.05, Sighting(metres + 0j, 0, 0.5))
+        assert receivers.fault_odds()["first"] == 0
+        return receivers.fault_odds()["second"]
+
+    assert second_odds([1] * 20) < 0.01
+    assert second_odds([15] * 50 + [1] * 20) > 100
+    assert second_odds([15] * 500 + [1] * 200) < 0.01
 
 
 def test_the_smoother_equals_conditioning_the_joint_gaussian():

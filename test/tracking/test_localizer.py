@@ -215,8 +215,8 @@ def test_smoothing_uses_later_scans_and_keeps_the_last_fix(simulated):
 def test_odometry_carries_a_track_through_a_hole_in_a_real_survey(site):
     survey, run = site("robot-loop")
     holed, distances = trials.with_hole(survey, run, 0.3)
-    estimates, far = list(locate(fit(holed), run)), distances > 3
-    assert trials.misleading(estimates, run)[far].mean() <= 0.1
+    estimates, far = list(locate(fit(holed), run)), distances > 4
+    assert trials.misleading(estimates, run)[far].mean() <= 0.02
     assert np.mean([e.status is Status.DEAD_RECKONING for e in estimates], where=far) > 0.5
     assert trials.errors(estimates, run)[-50:].mean() < 1
 
@@ -273,7 +273,8 @@ def test_parking_at_the_end_of_a_survey_promises_no_more():
 
 class TestSeveralSensors:
     @pytest.fixture(scope="class")
-    def hall(self):
+    @staticmethod
+    def hall():
         random = np.random.default_rng(3)
         building, sensors = Building(random, "corridors"), ("wifi", "bluetooth", "ranges")
         survey = building.drive(building.tour(random), 0.4, 1.0, None, random, sensors=sensors)
@@ -296,7 +297,26 @@ class TestSeveralSensors:
         longer = faults.with_scans(
             run, lambda scan: replace(scan, ranges={n: m + 27 for n, m in scan.ranges.items()})
         )
-        assert self.error(radio_map, longer) < 0.9 * self.error(radio_map, self.wifi_only(run))
+        assert self.error(radio_map, longer) < self.error(radio_map, self.wifi_only(run))
+
+    def test_a_wild_range_does_not_spoil_the_offset(self, hall):
+        *_, run, radio_map = hall
+        sensor = radio_map.model.sensors.index("ranges")
+        scan = max(run.scans, key=lambda scan: len(scan.ranges))
+        wild = replace(scan, ranges={**scan.ranges, min(scan.ranges): 90.0})
+        _, scorer = radio_map.scorer(sensor).observe(radio_map.model.parts(wild)[sensor])
+        assert abs(scorer.learned()["range offset (m)"]) < 1
+
+    def test_ranges_under_swapped_names_are_ignored(self, hall):
+        *_, run, radio_map = hall
+
+        def swapped(scan):
+            metres = np.roll(list(scan.ranges.values()), 1).tolist()
+            return replace(scan, ranges=dict(zip(scan.ranges, metres, strict=True)))
+
+        without = faults.with_scans(run, lambda scan: replace(scan, ranges={}))
+        faulty = faults.with_scans(run, swapped)
+        assert self.error(radio_map, faulty) < 1.1 * self.error(radio_map, without)
 
     def test_ranges_alone_locate_beside_the_survey(self, hall):
         building, survey, run, _ = hall

@@ -41,7 +41,7 @@ class Match(NamedTuple):
     tiles: Ints
     log_likelihood: Floats  # [slot]
     residuals: Floats  # [reading, slot], less the offset that fits there
-    offsets: Floats  # [slot]: the common offset that the readings alone suggest
+    offsets: Floats  # [slot]: that offset
     precisions: Floats  # [slot]: of that offset
 
 
@@ -62,7 +62,8 @@ class Field:
 
     def at(self, columns: Ints, slots: Ints | int) -> Floats:
         """[(heard, mean, scale), ...] in slots of all tiles. A cell's slot is its index."""
-        return self.table[:, self.row[columns, slots // TILE], slots % TILE].astype(np.float32)
+        entries = self.row[columns, slots // TILE] * TILE + slots % TILE
+        return self.table.reshape(3, -1).take(entries, axis=1).astype(np.float32)
 
     @property
     def usual_sizes(self) -> Floats:
@@ -104,7 +105,11 @@ class Field:
         # The most probable common offset at each place, by one step of reweighted least squares.
         informative = weights * (0.4 / tuning.prior_deviation)  # times `peak`, about 1 / variance
         precisions = informative @ peak
-        suggested = informative @ (peak * residuals) / precisions
+        if tuning.has_gross_errors:
+            middle = np.sort(residuals, axis=0)[(len(columns) - 1) // 2 : len(columns) // 2 + 1]
+            suggested = (middle[0] + middle[-1]) / 2
+        else:
+            suggested = informative @ (peak * residuals) / precisions
         spread = TAIL * offset_variance
         offsets = suggested / (1 + (TAIL + 1) / (precisions * (spread + suggested * suggested)))
         residuals -= offsets
@@ -128,7 +133,7 @@ class Field:
             logs -= shape * np.log1p(np.maximum(missing, 0, out=missing) * (present / shape))
         logs *= math.sqrt(tuning.usual_scan / max(size, tuning.usual_scan))
         logs -= (TAIL + 1) / 2 * np.log1p(offsets * offsets * (1 / spread))
-        return Match(tiles, logs, residuals, suggested, precisions)
+        return Match(tiles, logs, residuals, offsets, precisions)
 
     @cached_property
     def _spans(self) -> list[tuple[int, int]]:

@@ -22,15 +22,15 @@ def misfit_at(
 ) -> Misfit:
     """Of a scan with these `levels`, less the receiver's offset, known to the map or not.
 
-    Its `size` is the log of the mean squared residual of the access points that belong at the
-    place. The worst is left out, since any one of them may have changed. Its `unfamiliarity` is
-    minus the log of two shares: of the scan that belongs there, and of what belongs there that
+    Its `size` is the log of the mean squared residual of the access points that the map knows.
+    The worst is left out, since any one of them may have changed. Its `unfamiliarity` is minus
+    the log of two shares: of the scan that belongs at the place, and of what belongs there that
     the scan has.
     """
     tile, within = match.tiles.item(slot // TILE), slot % TILE
     heard, _, scale = field.at(measured.columns, tile * TILE + within)
     belongs = np.minimum(heard * (1 / FAMILIAR), 1) + 1e-3
-    weights = measured.weights * belongs
+    weights = measured.weights
     squares = np.minimum(np.square(match.residuals[:, slot] / scale), WORST) * weights
     worst, kept = squares.argmax(), 0.999  # a single reading stands for itself
     total = _total(squares) - kept * squares.item(worst)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ UNSCORED = 50.0  # log-likelihood below the best that stands for "too unlikely t
 LOUD_DBM = -45.0  # a stronger level gets no more emphasis
 SAMPLING = 0.7  # the variance of the misfit of a scan that heard one radio
 NEW_GROUND = 3.0  # m from the places in memory at which a scan teaches something new
+SURVEYED = 5.0  # places that it takes to outweigh the survey's word on which access points exist
 MEMORY = 6  # places, also for an access point's running error
 MOST_NAMED = 20  # distrusted access points
 UNTESTED = SensorCalibration.extended([0.0], [-0.2], 0.55, 0.3)  # as on a noisy site, to be lenient
@@ -51,7 +53,7 @@ class Receiver(Scorer):
         calibration = calibration if calibration.misfit_spread else UNTESTED
         self._misfits, self._surveyed = MisfitModel(calibration), calibration.unfamiliarity
         nothing = np.zeros(len(sensor_map.access_points), np.float32)
-        variance = self._field.tuning.offset_deviation**2
+        variance = self._field.tuning.receiver_deviation**2
         self.state = ReceiverState(
             0.0, variance, calibration.unfamiliarity, 0.0, nothing, (), nothing
         )
@@ -60,7 +62,7 @@ class Receiver(Scorer):
         self, scan: RssiScan, earlier: Sequence[RssiScan] = ()
     ) -> tuple[Evidence, Receiver]:
         field, ground = self._field, self._map.ground
-        measured, readings, is_stale = self.measure(scan)
+        measured, readings, usable = self.measure(scan)
         match = field.match(measured, field.search(measured))
         places = field.tiles.places.take(match.tiles, axis=0).ravel()
         slots = (places >= 0).nonzero()[0]
@@ -83,7 +85,7 @@ class Receiver(Scorer):
         if all(abs(position - visited) > NEW_GROUND for visited in state.visited):
             state = self._learned_from(measured, match, slots.item(best), misfit, fits)
             state = state._replace(visited=(*state.visited[1 - MEMORY :], position))
-        rest, fault = scores.item(best) - UNSCORED, max(1 - fits, float(is_stale))
+        rest, fault = scores.item(best) - UNSCORED, 1 - fits * usable
         evidence = Evidence(places, scores, rest, distances, fault, self._number)
         return evidence, self._with(state._replace(previous=readings))
 
@@ -103,8 +105,11 @@ class Receiver(Scorer):
         misfit = misfit_at(field, measured, match, int(slots[scores.argmax()]), scan.rssi)
         return Evidence(places, scores, float(scores.max()) - UNSCORED), misfit
 
-    def measure(self, scan: RssiScan) -> tuple[Measurement, Floats, bool]:
-        """Also gives the readings by access point, and whether all of them repeat the last."""
+    def measure(self, scan: RssiScan) -> tuple[Measurement, Floats, float]:
+        """Also gives the readings by access point, and the share of them that can be trusted.
+
+        That share is 0 if all of them repeat the previous scan.
+        """
         tuning, state = self._field.tuning, self.state
         columns, values = self._map.access_points.known(scan)
         values = values.astype(np.float32)
@@ -114,6 +119,7 @@ class Receiver(Scorer):
         weights = self._field.weight.take(columns)
         size = float(np.add.reduce(weights))
         weights *= trust(state.errors.take(columns), tuning.distrust)
+        trusted = float(np.add.reduce(weights)) / size
         weights *= freshness(repeated, tuning.chance_repeats)
         values -= state.offset
         if tuning.emphasis:
@@ -123,11 +129,8 @@ class Receiver(Scorer):
         variance = state.offset_variance + tuning.offset_deviation**2
         present = math.exp(min(self._surveyed - state.unfamiliarity, 0))
         is_stale = np.count_nonzero(repeated) == len(columns)
-        return (
-            Measurement(columns, values, weights, size, cutoff, variance, present),
-            readings,
-            is_stale,
-        )
+        measured = Measurement(columns, values, weights, size, cutoff, variance, present)
+        return measured, readings, 0.0 if is_stale else trusted
 
     def learned(self) -> Mapping[str, Any]:
         names, limit = self._map.access_points.bssids, self._field.tuning.distrust**2
@@ -164,7 +167,7 @@ class Receiver(Scorer):
         errors[measured.columns] += weight / MEMORY * (squares - errors[measured.columns])
 
         # A Kalman filter on the offset. An innovation far beyond its noise means a new offset.
-        innovation = match.offsets.item(slot)
+        innovation = median([0.0, *(match.residuals[:, slot] + match.offsets[slot]).tolist()])
         noise = 1 / match.precisions.item(slot) + tuning.place_deviation**2
         variance = state.offset_variance + (tuning.place_deviation / 10) ** 2
         variance = max(variance, innovation**2 / 2 - noise)
@@ -173,7 +176,7 @@ class Receiver(Scorer):
         return state._replace(
             offset=state.offset + weight * gain * innovation,
             offset_variance=state.offset_variance + weight * (gain * noise - state.offset_variance),
-            unfamiliarity=state.unfamiliarity + weight * excess / (seen + 0.3),
+            unfamiliarity=state.unfamiliarity + weight * excess / (seen + SURVEYED),
             places_seen=seen,
             errors=errors,
         )

@@ -21,7 +21,8 @@ class Tuning:
     prior_pairs: float = 3.0  # joint readings that a correlation between BSSIDs needs to count half
 
     # Priors for a reading
-    outlier: float = 6e-4  # the density, per dB, of a reading that says nothing about the place
+    outlier: float = 1e-4  # the density, per dB, of a reading that says nothing about the place
+    has_gross_errors: bool = False  # one reading may be off by more than all others together
     surprise: float = 0.005  # the least chance of hearing, and of missing, an access point anywhere
     unheard_weight: float = 0.7  # access points fall silent together, so silence counts less
     incomplete: float = 3.0  # the shape of the gamma prior on how complete a scan is
@@ -30,6 +31,7 @@ class Tuning:
 
     # Priors for the receiver and the site
     offset_deviation: float = 1.0  # of a scan's offset around what is known, with heavy tails
+    receiver_deviation: float = 3.0  # of the offset of a receiver that has not been heard yet
     place_deviation: float = 3.0  # by which a place may make all readings look off together
     distrust: float = 10.0  # lasting error at which an access point counts half
     loudness: float = 0.1  # growth, per dB, of how surely a reading would have been surveyed
@@ -43,9 +45,11 @@ class Tuning:
             emphasis=0.0,
             prior_deviation=0.3,
             outlier=2e-3,
+            has_gross_errors=True,
             unheard_weight=0.0,
             chance_repeats=1.0,
             offset_deviation=0.1,
+            receiver_deviation=0.3,
             place_deviation=0.5,
             distrust=4.0,
             loudness=0.0,
