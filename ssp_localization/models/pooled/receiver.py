@@ -25,7 +25,7 @@ UNSCORED = 50.0  # log-likelihood below the best that stands for "too unlikely t
 LOUD_DBM = -45.0  # a stronger level gets no more emphasis
 SAMPLING = 0.7  # the variance of the misfit of a scan that heard one radio
 NEW_GROUND = 3.0  # m from the places in memory at which a scan teaches something new
-SURVEYED = 5.0  # places that it takes to outweigh the survey's word on which access points exist
+SURVEYED = 4.0  # places that it takes to outweigh the survey's word on which access points exist
 MEMORY = 6  # places, also for an access point's running error
 MOST_NAMED = 20  # distrusted access points
 UNTESTED = SensorCalibration.extended([0.0], [-0.2], 0.55, 0.3)  # as on a noisy site, to be lenient
@@ -38,7 +38,7 @@ class ReceiverState(NamedTuple):
 
     offset: float  # by which it reads above the survey
     offset_variance: float
-    unfamiliarity: float  # of its scans on surveyed ground, as access points come and go
+    turnover: float  # by which its scans are more unfamiliar than the survey's, on average
     places_seen: float  # from which that was learned
     errors: Floats  # [access point]: a running mean of its squared residuals
     visited: tuple[complex, ...]  # m: the latest places at which anything was learned
@@ -54,9 +54,7 @@ class Receiver(Scorer):
         self._misfits, self._surveyed = MisfitModel(calibration), calibration.unfamiliarity
         nothing = np.zeros(len(sensor_map.access_points), np.float32)
         variance = self._field.tuning.receiver_deviation**2
-        self.state = ReceiverState(
-            0.0, variance, calibration.unfamiliarity, 0.0, nothing, (), nothing
-        )
+        self.state = ReceiverState(0.0, variance, 0.0, 0.0, nothing, (), nothing)
 
     def observe(
         self, scan: RssiScan, earlier: Sequence[RssiScan] = ()
@@ -127,7 +125,7 @@ class Receiver(Scorer):
         weights *= size / float(np.add.reduce(weights))
         cutoff = float(scan.rssi.min()) - state.offset
         variance = state.offset_variance + tuning.offset_deviation**2
-        present = math.exp(min(self._surveyed - state.unfamiliarity, 0))
+        present = math.exp(-max(state.turnover, 0))
         is_stale = np.count_nonzero(repeated) == len(columns)
         measured = Measurement(columns, values, weights, size, cutoff, variance, present)
         return measured, readings, 0.0 if is_stale else trusted
@@ -149,7 +147,9 @@ class Receiver(Scorer):
             return logs
         # On surveyed ground the unfamiliarity scatters around the site's own, more widely if that
         # is high or little known. Off it, an exponential term is added that grows with distance.
-        usual, seen = self.state.unfamiliarity, self.state.places_seen
+        # A robot that starts off the survey shows few places, and must not pass for turnover.
+        seen = self.state.places_seen
+        usual = self._surveyed + self.state.turnover * seen / (seen + SURVEYED)
         spread = tuning.renewal * (1 + 8 / (1 + seen)) + 0.5 * max(usual, 0) / math.sqrt(size)
         excess, terms = misfit.unfamiliarity - usual, []
         for reach in _REACHES:
@@ -172,11 +172,12 @@ class Receiver(Scorer):
         variance = state.offset_variance + (tuning.place_deviation / 10) ** 2
         variance = max(variance, innovation**2 / 2 - noise)
         gain = variance / (variance + noise)
-        seen, excess = state.places_seen + weight, misfit.unfamiliarity - state.unfamiliarity
+        seen = state.places_seen + weight
+        excess = misfit.unfamiliarity - self._surveyed - state.turnover
         return state._replace(
             offset=state.offset + weight * gain * innovation,
             offset_variance=state.offset_variance + weight * (gain * noise - state.offset_variance),
-            unfamiliarity=state.unfamiliarity + weight * excess / (seen + SURVEYED),
+            turnover=state.turnover + weight * excess / (seen + 1e-9),
             places_seen=seen,
             errors=errors,
         )
