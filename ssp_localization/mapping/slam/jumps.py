@@ -22,6 +22,8 @@ from ssp_localization.mapping.slam.path import Path
 AVERAGED = 3  # scans on either side
 LOCALLY = 101  # scans over which the usual change is found
 JUMP = 2.0  # times the squared change over a YARDSTICK, beyond which the robot has been moved
+WANDERING = 0.2  # the same during a stop; people and doors cause less
+TURNED = 0.2  # rad
 SMALLEST_FLOOR = 15.0  # m of travel
 ABOVE, STACKED = 2.0, 0.25  # floors lie within this many metres of each other, for this share
 
@@ -32,7 +34,7 @@ class Jumps:
         count, travel = len(self._heard), path.travel[self._heard]
         ahead = np.searchsorted(travel, travel + YARDSTICK)
         rows = np.flatnonzero(np.append(travel, np.inf)[ahead] - travel < ELSEWHERE)
-        self._usual = np.full(count, np.inf)
+        self._usual, self._sums = np.full(count, np.inf), np.zeros((count + 1, 1))
         if len(rows):
             levels = mean_levels([scans[row] for row in self._heard.tolist()], np.arange(count))
             self._sums = np.vstack([0 * levels[:1], levels.cumsum(axis=0, dtype=float)])
@@ -52,10 +54,9 @@ class Jumps:
     def carries(self) -> Ints:
         """The scans at which a drive must be cut, since the robot moved while its wheels stood."""
         (first, last), scans = self._path.stops().T, np.arange(len(self._path) - 1)
-        during = [self.size(first, first + (last - first) * part // 4) for part in (1, 2, 3)]
-        sizes = np.maximum(self.size(first, last), np.median(during, axis=0))
         noise = np.median(self.size(scans, scans + 1)) if len(first) else 0.0
-        moved = sizes > 1 + JUMP * noise
+        moved = self.size(first, last) > 1 + JUMP * noise
+        moved |= np.array([*map(self._wandering, first, last)]) > WANDERING
         return np.union1d(first[moved] + 1, last[moved])
 
     def storeys(self, matches: Pairs, least_overlap: float) -> Ints:
@@ -72,6 +73,18 @@ class Jumps:
         is_large = (np.bincount(storey, steps) > SMALLEST_FLOOR)[storey]
         latest = np.maximum.accumulate(np.where(is_large, np.arange(len(path)), is_large.argmax()))
         return storey[latest]
+
+    def _wandering(self, first: int, last: int) -> float:
+        """The `size` of the change between two scans of a stop, less that between neighbours.
+
+        It is 0 if the robot turned, since its wheels were then on the ground.
+        """
+        start, end = np.searchsorted(self._heard, (first, last + 1)).clip(AVERAGED)
+        if end - start < 2 * AVERAGED or np.ptp(self._path.turned[first : last + 1]) > TURNED:
+            return 0.0
+        levels = np.diff(self._sums[start : end + 1], axis=0)
+        neighbours = np.square(np.diff(levels, axis=0)).sum(axis=1).mean()
+        return (2 * levels.var(axis=0, ddof=1).sum() - neighbours) / self._usual[start]
 
     def _change(self, before: Ints, after: Ints) -> Floats:
         start, end = (before + 1 - AVERAGED).clip(0), (after + AVERAGED).clip(max=len(self._heard))

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ssp_localization.core.arrays import Bools, Floats, Ints
+from ssp_localization.mapping.fingerprints import YARDSTICK
 from ssp_localization.mapping.rigid import Motion, agreement, fit_motion, fit_motion_robustly
 from ssp_localization.mapping.slam.graph import TOLERANCE, Graph
 from ssp_localization.mapping.slam.levels import Observations
@@ -30,6 +31,7 @@ GLANCED_AT = 90  # observations, and at most as many matches, by which a start i
 ITERATIONS = 10
 HOPELESS = 100.0  # nats behind the best start
 OVERCONFIDENCE = 3.0  # levels are not quite Gaussian, so the odds of rivals are tempered by this
+MATCH = 8.0  # nats for a match that a shape brings together; the likelihood undervalues overlap
 STRAIGHT = 0.05  # rad between two chords of a straight path
 
 
@@ -44,7 +46,7 @@ class Measurements(NamedTuple):
 
     observations: Observations
     kernel: Floats  # as each pass shows it by itself
-    matches: Pairs  # of fingerprints, which only propose shapes
+    matches: Pairs  # of fingerprints, which propose shapes and help to choose among them
     returns: Pairs  # to a known position
 
 
@@ -59,7 +61,7 @@ class Piece:
             pairs.where(self._holds(pairs.one) & self._holds(pairs.other))
             for pairs in (measured.matches, measured.returns)
         )
-        self.matched = float(matches.weight.sum())
+        self._matches, self.matched = matches, float(matches.weight.sum())
         self._loops = Pairs.joined([matches.where(_some(len(matches.one))), self._returns])
         self._chords = np.unique(path.travel[scans] // tuning.node_spacing, return_index=True)[1]
 
@@ -73,19 +75,24 @@ class Piece:
         drifts = [self.reckoned(self._drift_count(by_time), by_time) for by_time in (True, False)]
         straightest = sorted(drifts[0], key=lambda shape: self._bent(shape.position))[:STRAIGHTEST]
         kinds = [[peak for each in drifts for peak in _peaks(each)]]
+        matched: list[Shape] = []
         if len(self._loops.one):
-            kinds += [self._turned(straightest), self._carried(straightest)]
+            turned = self._turned(straightest)
+            # The likelihood of a rough shape can mislead, so the best matched are tried as well.
+            matched = [start._replace(score=-rank) for rank, start in enumerate(turned)]
+            kinds += [turned, self._carried(straightest)]
         best = max(start.score for kind in kinds for start in kind)
+        kinds = [[start for start in kind if start.score > best - HOPELESS] for kind in kinds]
         graph = Graph(self._path, self.scans, self._returns, self._path.position, self._tuning)
         shapes = []
-        for kind in kinds:
-            hopeful = (start for start in kind if start.score > best - HOPELESS)
-            for start in islice(_distinct(hopeful), self._tuning.starts):
+        for kind in (*kinds, matched):
+            for start in islice(_distinct(kind), self._tuning.starts):
                 guess = Guess(start.position, start.correction, self._kernel)
                 (position, correction, _), cost, *_ = optimize(
                     graph, self._observations, guess, ITERATIONS
                 )
-                shapes.append(Shape(position, correction, -cost - self._bent(position)))
+                score = self._overlap(position) - self._bent(position) - cost
+                shapes.append(Shape(position, correction, score))
         return relative(list(_distinct(shapes)))
 
     def reckoned(self, count: int, by_time: bool = True) -> list[Shape]:
@@ -113,7 +120,7 @@ class Piece:
         return int(np.clip(SEARCHED * loop / RESOLUTION, *TRIED))
 
     def _turned(self, drifts: list[Shape]) -> list[Shape]:
-        """Shapes with one wrong turn that bring many matches together."""
+        """Shapes with one wrong turn, first those that bring the most matches together."""
         one, other = self._loops.one - self.scans[0], self._loops.other - self.scans[0]
         hinges = self._chords[1 : -1 : 1 + len(self._chords) // HINGES]
         angles = np.linspace(-math.pi, math.pi, ANGLES, endpoint=False)
@@ -162,6 +169,12 @@ class Piece:
         gaps = position[self._returns.one - first] - position[self._returns.other - first]
         cost += self._tuning.tail * float(np.log1p(abs(gaps / TOLERANCE) ** 2).sum())
         return -cost - self._bent(position)
+
+    def _overlap(self, position: Floats) -> float:
+        """Nats for a shape, by the matches whose ends it puts near each other."""
+        one, other = self._matches.one - self.scans[0], self._matches.other - self.scans[0]
+        near = agreement(position[one] - position[other], YARDSTICK)
+        return MATCH * float(self._matches.weight @ near)
 
     def _bent(self, position: Floats) -> float:
         """Nats against a shape, since robots mostly drive straight."""
