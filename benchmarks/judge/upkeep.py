@@ -13,7 +13,7 @@ from benchmarks.judge import faults
 from benchmarks.judge.buildings import Building, Wheels
 from benchmarks.judge.scoring import Score
 from benchmarks.measuring import show
-from benchmarks.sites import read_site
+from benchmarks.sites import ROBOT_SITES, read_site
 from ssp_localization.api import Pose, SspError, align, fit, locate, update
 
 WRONG = 1.5  # m, and twice the stated error, beyond which an accepted result is a failure
@@ -104,6 +104,8 @@ def damage(family: str, seed: int) -> float:
 def alignment(family: str, seed: int) -> tuple[float, float] | None:
     """The metres by which the moved map is wrong and is stated to be; None if it is refused."""
     random, survey, drive, _ = drawn_site(family, seed)
+    if seed % 4 == 3:
+        survey, drive = read_site(ROBOT_SITES[seed // 4 % 2])[:: 1 if seed // 8 % 2 else -1]
     motion = _shift(random, 0, 50)._replace(yaw=random.uniform(-math.pi, math.pi))
     drive = _lost(drive, random) if family == "lost poses" else drive
     radio_map = fit(survey, keep_poses=True)

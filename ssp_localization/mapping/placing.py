@@ -118,7 +118,7 @@ class Placer:
                 may_be_new = used
         rows = np.flatnonzero(np.isfinite(deviations))
         gaps, nearest = self._nearest(positions[rows], floors[rows])
-        is_near = ~may_be_new[rows] | (gaps < 2 * deviations[rows])
+        is_near = ~may_be_new[rows] | (gaps < deviations[rows])
         positions[rows[is_near]] = as_complex(self._map.model.positions[nearest[is_near]])
         return positions, floors, deviations
 
