@@ -17,17 +17,24 @@ OF_MODEL = {
     "Pooling": {"bandwidth": 0.01},
     "Heard or not, apart from level": {"heard_weight": 0.0, "unheard_weight": 1e-9},
     "Weights for BSSIDs of one radio": {"prior_pairs": 1e9},
-    "The receiver's offset": {"offset_deviation": 0.01, "place_deviation": 0.01},
+    "The receiver's offset": {
+        "offset_deviation": 0.01,
+        "receiver_deviation": 0.01,
+        "place_deviation": 0.01,
+    },
     "Counting a visit, not its scans": {"visit_scans": 1e9, "cell_scans": 1e9},
 }
 OF_TRACKER = {
     "Velocity": {"cruise": 0.0, "wander": 1.0},
     "Learning the carrier's habits": {"habit_rate": 0.0},
     "Odometry's drift": {"drift_deviation": 1e-9, "drift_noise": 0.0},
+    "Odometry's scale": {"scale_deviation": 1e-9, "scale_noise": 0.0},
+    "Skidding": {"skids": 1e-9},
     "The map's bias": {"bias_share": 1e-3},
     "A wider bias off the survey": {"far_bias_share": 0.05, "range_bias": 0.0},
-    "Look-alike places": {"look_alike": 0.0},
+    "Look-alike places": {"look_alike": 1e9},
     "Odds in favour of trusted odometry": {"slipping": 1.0, "carried": 1.0},
+    "Counting a misfit once per spot": {"fresh_length": 1e-9},
     "Jumps": {"kidnapping": 1e-30},
 }
 

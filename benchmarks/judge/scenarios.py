@@ -14,7 +14,7 @@ from benchmarks.judge.buildings import Building, Wheels
 from benchmarks.sites import HELD_OUT, SITES_WITH_RUNS, read_site
 from ssp_localization.core.recording import Recording
 
-FIRST_HELD_OUT_SEED = 1000  # seeds from here on draw the held-out sites, and are never tuned on
+FIRST_HELD_OUT_SEED = 2000  # seeds from here on draw the held-out sites, and are never tuned on
 LONGEST_RUN = 500  # scans of a real site's runs
 LARGEST_SURVEY = 5000  # scans
 

@@ -67,7 +67,7 @@ class Correction:
 
         # Errors that persist look like slow motion, so without odometry to confirm it they earn a
         # narrow window less credit.
-        powers = np.array([[1 - tuning.persistent * calibration.correlation**2], [1]])
+        powers = np.array([[1 - calibration.correlation**2], [1]])
         tables = [
             _coverage(ground, grid, tuning.blur, powers) for grid in range(len(ground.spacings))
         ]

@@ -86,7 +86,7 @@ class Switching:
 
         # A parked robot stays as far from surveyed ground as it was.
         by_wheels = -math.expm1(-abs(step.shift or 0) / tuning.bias_length)
-        by_time = -math.expm1(-step.elapsed / tuning.distance_time)
+        by_time = -math.expm1(-step.elapsed / tuning.mode_time)
         redrawn = np.array([by_wheels if speed == BY_WHEELS else by_time for speed in speeds])
         moments = belief.moments
         mixed = (chances @ moments.reshape(len(Mode), -1)).reshape(*moments.shape[:2], -1)

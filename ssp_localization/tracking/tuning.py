@@ -33,12 +33,10 @@ class Tuning:
     range_bias: float = 0.3  # for ranges, as a share of the distance from surveyed ground
     bias_length: float = 10.0  # m of travel over which it is forgotten
     blur: float = 0.5  # spacings: the deviation of the patch that each place stands for
-    persistent: float = 1.0  # how far correlated errors cancel the reward for a narrow window
 
-    # The distance from surveyed ground
-    distance_time: float = 20.0  # s after which it is drawn anew; with odometry, `bias_length`
+    # The distance from surveyed ground is drawn anew after `mode_time`, or `bias_length` by wheel.
     look_alike: float = 15.0  # m away, from where half of the scans resemble an unrelated place
-    fresh_length: float = 0.3  # m of travel after which a scan's misfit is new: a few wavelengths
+    fresh_length: float = 0.5  # m of travel after which a scan's misfit is new: a few wavelengths
 
     # Changes of mode
     mode_time: float = 20.0  # s after which the mode is drawn anew, from the carrier's habits

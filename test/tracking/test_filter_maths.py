@@ -76,7 +76,7 @@ def test_mixing_equals_a_slow_loop_over_the_hypotheses():
     weights = random.random((len(Mode), 6)) * np.array([[0], [0], [1], [1], [1], [1e-3], [1e-4]])
     before = belief(lambda *_: drawn(random), weights + 1e-90)
     after = switching.mix(before, switching.first_habits, Step(5.0), False).belief
-    stays, same = math.exp(-5 / TUNING.mode_time), math.exp(-5 / TUNING.distance_time)
+    stays = same = math.exp(-5 / TUNING.mode_time)
     expected = sum(
         ((1 - stays) / 3 + stays * (mode == Mode.FAST))
         * ((1 - same) * DISTANCE_PRIOR[2] + same * (distance == 2))
