@@ -14,7 +14,7 @@ from benchmarks.sites import LONE_SITES, SITES, read_site
 from benchmarks.trials import errors
 from ssp_localization.api import Estimate, LocalizerSettings, Recording, SspError, fit, locate
 from ssp_localization.core.scan import CsiScan
-from ssp_localization.evaluation.baselines import weighted_knn
+from ssp_localization.evaluation.knn import weighted_knn
 from ssp_localization.evaluation.learned import BASELINES, missing_baselines
 from ssp_localization.models.registry import MODELS, PAPER_MODELS
 from ssp_localization.simulation.protocols import csi_site

@@ -57,9 +57,15 @@ def real_sites() -> None:
     """Mean errors without and with SSP, and the baselines'."""
     cells = defaultdict(list)
     for site, speed in SHORT_LIST.items():
-        study = run_study(*read_site(site), LocalizerSettings(max_speed=speed), models=RSSI_MODELS)
+        study = run_study(
+            *read_site(site),
+            LocalizerSettings(max_speed=speed, tracker="paper"),
+            models=RSSI_MODELS,
+        )
         for model, outcomes in study.accuracy.items():
-            cells[model].append(" → ".join(f"{o.metrics.mean:.2f}" for o in outcomes.values()))
+            cells[model].append(
+                " → ".join(f"{outcomes[v].metrics.mean:.2f}" for v in (WITHOUT, WITH))
+            )
         for method, outcome in study.baselines.items():
             cells[method].append(f"{outcome.metrics.mean:.2f}")
     show(["Mean error (m)", *SHORT_LIST], [[method, *row] for method, row in cells.items()])

@@ -12,7 +12,7 @@ from ssp_localization.api import LocalizerSettings, Recording, fit
 
 KIDNAPPINGS = 200
 REMOVALS = 5  # random choices of the access points that go
-FOREIGN_SCANS = 300  # of each other site
+OTHER_SITE_SCANS = 300  # of each other site
 DEFAULT_SPEED = LocalizerSettings().max_speed
 
 
@@ -64,7 +64,7 @@ def main() -> None:
     sites = [Site(name) for name in SITES]
     robots = [site for site in sites if site.name in ROBOT_SITES]
     beginnings = {
-        site.name: site.run.select(range(min(len(site.run), FOREIGN_SCANS))) for site in sites
+        site.name: site.run.select(range(min(len(site.run), OTHER_SITE_SCANS))) for site in sites
     }
 
     def foreign(site: Site) -> str:

@@ -13,6 +13,7 @@ from ssp_localization.core.evidence import Evidence
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import AccessPoints, CsiScan, Link, Reading, RssiScan, Scan
+from ssp_localization.core.settings import Settings, setting
 from ssp_localization.core.site import SiteLayout
 from ssp_localization.core.walls import Walls
 from ssp_localization.evaluation.evaluate import evaluate, score
@@ -114,6 +115,7 @@ __all__ = [
     "Sample",
     "Scan",
     "Scorer",
+    "Settings",
     "Site",
     "SiteLayout",
     "Slam",
@@ -140,6 +142,7 @@ __all__ = [
     "run_study",
     "save_map",
     "score",
+    "setting",
     "simulate",
     "update",
     "write_bag",

@@ -50,10 +50,8 @@ def plugin_folder(tmp_path_factory):
     model, setup = re.findall(r"```\w+\n(.*?)```", page.partition("of your own")[2], re.DOTALL)[:2]
     source, target = tmp_path_factory.mktemp("nearest"), tmp_path_factory.mktemp("installed")
     (source / "nearest.py").write_text(model + BEACON)
-    (source / "setup.cfg").write_text(
-        f"{setup}ssp_localization.sources =\n beacon = nearest:BEACON"
-    )
-    (source / "setup.py").write_text("import setuptools; setuptools.setup()")
+    beacon = 'entry_points={"ssp_localization.sources": ["beacon = nearest:BEACON"], '
+    (source / "setup.py").write_text(setup.replace("entry_points={", beacon))
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "--target", target, source], check=True, capture_output=True)
     return target

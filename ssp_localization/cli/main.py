@@ -1,13 +1,11 @@
 """The entry point: finds a subcommand when it is asked for, and prints errors as one line."""
 
-import ast
 import atexit
 import gc
 import importlib
 import pkgutil
 import signal
 import sys
-from pathlib import Path
 
 import click
 
@@ -31,17 +29,6 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
         return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, _summary(name)) for name in COMMANDS])
-
-
-def _summary(name: str) -> str:
-    """The first line of a command's help, read without importing NumPy for its settings."""
-    module = ast.parse(Path(__file__).with_name(f"{name}.py").read_bytes())
-    [command] = (n for n in module.body if isinstance(n, ast.FunctionDef) and n.name == "command")
-    return (ast.get_docstring(command) or "").partition("\n")[0]
 
 
 @click.group(

@@ -1,4 +1,8 @@
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -18,8 +22,7 @@ from ssp_localization.tracking.settings import LocalizerSettings
 
 
 @click.command("study")
-@click.argument("survey_path", metavar="[SURVEY", type=PATH, required=False)
-@click.argument("run_path", metavar="RUN]", type=PATH, required=False)
+@click.argument("files", metavar="[SURVEY RUN]...", type=PATH, nargs=-1)
 @click.option(
     "-o",
     "--output",
@@ -34,6 +37,12 @@ from ssp_localization.tracking.settings import LocalizerSettings
     metavar="NAME",
     multiple=True,
     help="Study only this model. Repeatable.",
+)
+@click.option(
+    "--estimates",
+    metavar="NAME=FILE",
+    multiple=True,
+    help="Score another tool's estimates, as CSV or TUM. Give one for each RUN. Repeatable.",
 )
 @click.option(
     "--learned",
@@ -61,10 +70,10 @@ from ssp_localization.tracking.settings import LocalizerSettings
 @settings_options(FitSettings, "fit_settings")
 @reading_options
 def command(
-    survey_path: Path | None,
-    run_path: Path | None,
+    files: tuple[Path, ...],
     output: Path,
     models: tuple[str, ...],
+    estimates: tuple[str, ...],
     learned: tuple[str, ...],
     seeds: int,
     protocol: str | None,
@@ -72,23 +81,32 @@ def command(
     fit_settings: FitSettings,
     reading: ReadSettings,
 ) -> None:
-    """Repeat the paper's experiments on your data.
+    """Compare methods on one or more sites, and repeat the paper's experiments.
 
-    Fits every model to SURVEY and locates RUN, which needs ground truth: with and without SSP,
-    beside the baselines, with four windows of four widths, and with errors in the previous
-    position. Writes into DIR: study.md, tables as CSV and LaTeX, each scan's error, and figures
-    as PNG, PDF and SVG.
+    Each site is a SURVEY and a RUN with ground truth. Every model is fitted to the survey, and
+    locates the run with each tracker, beside the baselines. Writes study.md into DIR, with tables
+    as CSV and LaTeX, each scan's error, and figures as PNG, PDF and SVG.
     """
     from rich.console import Console
 
     from ssp_localization.evaluation.study.experiments import run_study
     from ssp_localization.evaluation.study.report import is_study, study_files, write_study
     from ssp_localization.evaluation.study.seeds import Seeds
-    from ssp_localization.evaluation.study.tables import accuracy_table, baseline_table, caption
+    from ssp_localization.evaluation.study.tables import METHODS_CAPTION, method_table
+    from ssp_localization.formats.estimate_reader import read_estimates
     from ssp_localization.simulation.protocols import PROTOCOLS
 
-    for file in study_files(output):
-        protect(file, [survey_path, run_path], is_study)
+    if len(files) % 2 or bool(files) == bool(protocol):
+        raise click.UsageError("give either SURVEY and RUN, or --simulate")
+    sites = dict(
+        zip(_site_names(files[::2]), zip(files[::2], files[1::2], strict=True), strict=True)
+    )
+    given = _estimate_files(estimates, len(sites))
+    inputs = [*files, *chain(*given.values())]
+    for folder in (output, *(output / name for name in sites if len(sites) > 1)):
+        for file in study_files(folder):
+            protect(file, inputs, is_study)
+
     study = partial(
         run_study,
         settings=settings,
@@ -96,17 +114,55 @@ def command(
         models=models,
         learned=learned or (() if models else ("all",)),
     )
-    if survey_path and run_path and not protocol:
-        survey = read(survey_path, reading.for_another_file())
-        first = study(survey, read(run_path, reading))
-        studies = [first, *map(first.with_seed, range(1, seeds))]
-    elif protocol and not survey_path:
-        sites = map(PROTOCOLS[protocol], range(seeds))
-        studies = [study(site.survey, site.run, seed=seed) for seed, site in enumerate(sites)]
-    else:
-        raise click.UsageError("give either SURVEY and RUN, or --simulate")
-    page, results = write_study(output, studies), Seeds(studies)
-    for note in results.notes:
-        click.echo(f"ssp: {note}", err=True)
-    Console().print(accuracy_table(results).terminal(), baseline_table(results).terminal())
-    click.echo(f"{caption(results)}\nStudy: {page}")
+    studies = {}
+    if protocol:
+        simulated = enumerate(map(PROTOCOLS[protocol], range(seeds)))
+        studies[protocol] = [study(site.survey, site.run, seed=seed) for seed, site in simulated]
+    for number, (name, (survey_path, run_path)) in enumerate(sites.items()):
+        survey, run = read(survey_path, reading.for_another_file()), read(run_path, reading)
+        others = {
+            tool: read_estimates(paths[number], run, reading, partial(_note, paths[number]))
+            for tool, paths in given.items()
+        }
+        first = study(survey, run, estimates=others)
+        studies[name] = [first, *map(first.with_seed, range(1, seeds))]
+
+    page = write_study(output, studies if len(studies) > 1 else next(iter(studies.values())))
+    results = {name: Seeds(each) for name, each in studies.items()}
+    for name, each in results.items():
+        for note in each.notes:
+            _note(name, note)
+    Console().print(method_table(results).terminal())
+    click.echo(f"{METHODS_CAPTION}\nStudy: {page}")
+
+
+def _site_names(surveys: Sequence[Path]) -> list[str]:
+    """The names of the surveys' folders, or else of the surveys, or else numbers."""
+    for names in (
+        [path.absolute().parent.name for path in surveys],
+        [path.name.partition(".")[0] for path in surveys],
+    ):
+        names = [re.sub(r"[^\w-]", "_", name) for name in names]
+        if all(names) and len({name.lower() for name in names}) == len(surveys):
+            return names
+    return [f"site{number + 1}" for number in range(len(surveys))]
+
+
+def _estimate_files(options: Sequence[str], site_count: int) -> dict[str, list[Path]]:
+    """For each tool, a file for each site."""
+    files = defaultdict[str, list[Path]](list)
+    for option in options:
+        name, _, path = option.partition("=")
+        if not (name and path):
+            raise click.UsageError(f"--estimates takes NAME=FILE, not {option!r}")
+        files[name].append(Path(path).expanduser())
+    for name, paths in files.items():
+        if len(paths) != site_count:
+            raise click.UsageError(
+                f"give --estimates {name}=FILE once for each RUN, in the order of the runs"
+            )
+    return files
+
+
+def _note(source: object, text: str) -> None:
+    click.echo(f"ssp: {source}: {text}", err=True)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import json
 import math
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -47,6 +49,15 @@ class Declaration:
         if kind in (int, float):
             self._check_range(name, value)
         return value
+
+    def parse(self, text: str) -> Any:
+        """The value that a user typed. Text that is none is left for `accept` to refuse."""
+        kind = type(self.default)
+        if kind is tuple:
+            return tuple(text.split(","))
+        with suppress(ValueError):
+            return text if kind is str else json.loads(text.lower())
+        return text
 
     def _check_range(self, name: str, value: float) -> None:
         if not math.isfinite(value):

@@ -1,12 +1,11 @@
-"""The methods that SSP is compared with. Each gives one estimate a scan and reads no truth.
+"""The filters that SSP is compared with. Each gives one estimate per scan and reads no truth.
 
-Those with a memory lose it at a new track, and at a stamp that does not rise.
+They start afresh at a new track, and at a stamp that does not rise.
 """
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from ssp_localization.core.places import with_floors_apart
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.scan import Scan
-from ssp_localization.evaluation.neighbours import Near, Neighbours
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.tracking.paper import FLOOR_HEIGHT, PaperTracker
 from ssp_localization.tracking.settings import LocalizerSettings
@@ -26,35 +24,6 @@ from ssp_localization.tracking.windows import gaussian
 
 FIX_DEVIATION = 1.5  # m on each axis: what the Kalman filter expects of a memoryless fix
 MARKOV_SOURCES = 200  # the likeliest points, from which the hidden Markov filter moves on
-
-
-def weighted_knn(survey: Recording, run: Recording, k: int = 3) -> list[Estimate]:
-    """The k survey scans with the nearest fingerprints, weighted by 1 / distance."""
-    return Neighbours(survey, k).locate(run.scans)
-
-
-def soft_range_knn(
-    survey: Recording, run: Recording, settings: LocalizerSettings, k: int = 3
-) -> list[Estimate]:
-    """The same, with each distance times exp(D^2 / 2 sigma^2), D from the previous fix."""
-    neighbours = Neighbours(survey, k)
-
-    def follow(scans: Iterable[Scan]) -> Iterator[Estimate]:
-        previous = None
-        for scan in scans:
-            near = None
-            if previous is not None and scan.stamp > previous.stamp:
-                sigma = settings.reach(scan.stamp - previous.stamp)
-                near = Near(previous, partial(_window_cost, sigma))
-            [estimate] = neighbours.locate([scan], near)
-            previous = estimate if estimate.pose else previous
-            yield estimate
-
-    return [estimate for track in run.runs() for estimate in follow(track.scans)]
-
-
-def _window_cost(sigma: float, metres: Floats) -> Floats:
-    return -gaussian(metres, sigma)
 
 
 def kalman_filter(

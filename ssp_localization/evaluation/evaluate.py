@@ -14,7 +14,7 @@ from ssp_localization.core.estimate import Estimate
 from ssp_localization.core.pose import Pose, is_odometry_frame
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
-from ssp_localization.evaluation.baselines import weighted_knn
+from ssp_localization.evaluation.knn import weighted_knn
 from ssp_localization.evaluation.metrics import Comparison, Evaluation
 from ssp_localization.evaluation.windowless import with_and_without_window
 from ssp_localization.mapping.align import find_offset

@@ -32,7 +32,7 @@ TIME_ZONES = 1800.0 * np.arange(-28, 29)  # s
 DRIFTS = np.arange(-60.0, 61.0)  # s by which an unsynchronized clock is commonly off
 
 
-class Offset(NamedTuple):
+class ClockOffset(NamedTuple):
     """In seconds that are added to a scan's time."""
 
     best: float
@@ -41,7 +41,7 @@ class Offset(NamedTuple):
     time_zone: float | None  # the whole number of half hours, such as 0, that fits as well
 
 
-def find_offset(scans: Sequence[Scan], times: Floats, positions: Floats) -> Offset | None:
+def find_offset(scans: Sequence[Scan], times: Floats, positions: Floats) -> ClockOffset | None:
     """For [time, (x, y)] at the rising `times`. None if no offset fits better than chance."""
     sound = sorted((scan for scan in scans if not scan.fault()), key=lambda scan: scan.stamp)
     if len(sound) < 3 * BLOCKS or len(times) < 2:
@@ -59,7 +59,7 @@ def find_offset(scans: Sequence[Scan], times: Floats, positions: Floats) -> Offs
     overlap = fit.overlap(offsets)
     zones = offsets[fits & (overlap >= overlap[best] - SAME_OVERLAP)].tolist()
     zone = 0.0 if 0 in zones else zones[0] if len(zones) == 1 else None
-    return Offset(round(float(offsets[best]), 1), float(error), is_needed, zone)
+    return ClockOffset(round(float(offsets[best]), 1), float(error), is_needed, zone)
 
 
 def _search(fit: _Fit, lowest: float, highest: float) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.formats.association import PoseLog, PoseLogs, check_matches
 from ssp_localization.formats.bag import is_bag, read_bag_poses
-from ssp_localization.formats.clock_offset import Offset, find_offset
+from ssp_localization.formats.clock_offset import ClockOffset, find_offset
 from ssp_localization.formats.matching import runs_overlap
 from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.formats.tum import read_tum
@@ -123,11 +123,11 @@ def _clock(path: Path, offset: float) -> str:
     return f"the clock of {path} is {abs(offset):.1f} s {side} the scans'"
 
 
-def _give_or_take(found: Offset) -> str:
+def _give_or_take(found: ClockOffset) -> str:
     return f"give or take {max(found.error, 1):.0f} s"
 
 
-def _apart(recording: Recording, log: PoseLog, path: Path, found: Offset | None) -> str:
+def _apart(recording: Recording, log: PoseLog, path: Path, found: ClockOffset | None) -> str:
     first, last = np.nanmin(recording.stamps), np.nanmax(recording.stamps)
     guess = (
         f"{found.best:.1f} fits best, {_give_or_take(found)}"

@@ -51,6 +51,8 @@ def fit(
         raise SspError("fit takes a recording or a list of them; read_recording opens a file")
     settings = settings or FitSettings()
     chosen = _model_for(surveys[0], model)
+    for name in settings.model_options():  # a mistyped option must not pass unnoticed
+        MODELS.named(name).chosen(settings)
     whole, notes = merge([admitted(each, settings) for each in surveys], replace_within, keep_poses)
     usable = whole.usable()
     used = usable.of_commonest_shape()
@@ -64,6 +66,8 @@ def fit(
     origin = origin_now(sources, (*notes, *_left_out(whole, usable, used)))
     own = {name: getattr(settings, name) for name in chosen.options}
     own |= {name: lists for name in ("allow", "deny") if (lists := getattr(settings, name))}
+    if texts := settings.model_options().get(chosen.name):
+        own["model_option"] = tuple(f"{chosen.name}.{name}={text}" for name, text in texts.items())
     rooms, ledger = Rooms.of(used), Ledger.of(*surveys)
     return RadioMap(fitted, calibration, own, whole.frame, len(used), origin, rooms, walls, ledger)
 

@@ -17,6 +17,7 @@ from ssp_localization.core.evidence import UNKNOWN_DISTANCE, Evidence
 from ssp_localization.core.ground import Ground
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.scan import AccessPoints, Scan
+from ssp_localization.core.settings import Settings
 from ssp_localization.models.distances import MisfitModel
 from ssp_localization.models.settings import FitSettings
 
@@ -51,6 +52,7 @@ class Model(ABC):
     name: ClassVar[str]
     kind: ClassVar[str] = "RSSI"  # of the scans that it takes
     options: ClassVar[tuple[str, ...]] = ()  # the names of the `FitSettings` that it reads
+    own_settings: ClassVar[type[Settings]] = Settings  # what `--model-option` can choose
     stored: ClassVar[tuple[str, ...]] = ()  # the fields that `save` writes, beside the three below
     version: ClassVar[int] = 1  # raise it when the saved parts change, in name or in meaning
     tracker: ClassVar[str] = "adaptive"  # what `--tracker auto` takes
@@ -70,6 +72,20 @@ class Model(ABC):
     @abstractmethod
     def log_likelihood(self, scan: Any) -> Floats:
         """One finite value a position."""
+
+    @classmethod
+    def chosen(cls, settings: FitSettings) -> Any:
+        """Its `own_settings`, with the values that the user gave."""
+        declared, texts = (
+            cls.own_settings.declarations(),
+            settings.model_options().get(cls.name, {}),
+        )
+        if texts and not declared:
+            raise SspError(f"the {cls.name} model has no options of its own")
+        values = {
+            n: declared[n].parse(text) if n in declared else text for n, text in texts.items()
+        }
+        return cls.own_settings.from_mapping(values)
 
     @classmethod
     def fitters(

@@ -1,8 +1,13 @@
 """What users can choose when fitting a map."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 
+from ssp_localization.core.errors import SspError
 from ssp_localization.core.settings import Settings, setting
+
+_MODEL_OPTION = re.compile(r"([^.=]+)\.([^=]+)=(.*)")
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,19 @@ class FitSettings(Settings):
     )
     allow: tuple[str, ...] = setting((), "Use only these BSSIDs; * matches anything.")
     deny: tuple[str, ...] = setting((), "Leave out these BSSIDs; * matches anything.")
+    model_option: tuple[str, ...] = setting(
+        (), "MODEL.NAME=VALUE: an option of a model that another package adds."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for option in self.model_option:
+            if not _MODEL_OPTION.fullmatch(option):
+                raise SspError(f"a model's option has the form MODEL.NAME=VALUE, not {option!r}")
+
+    def model_options(self) -> dict[str, dict[str, str]]:
+        """The texts of `model_option`, by model and name."""
+        options = defaultdict[str, dict[str, str]](dict)
+        for match in filter(None, map(_MODEL_OPTION.fullmatch, self.model_option)):
+            options[match[1].lower()][match[2].replace("-", "_")] = match[3]
+        return dict(options)

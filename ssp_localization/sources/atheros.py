@@ -35,7 +35,7 @@ _STATUS = np.dtype(
 )
 _SIZES = {order: struct.Struct(order + "H8xH13xH") for order in "<>"}
 _SENDER = 10  # the place of the transmitter's address in a frame
-_FOREIGN = "so this is damaged, or no log of the Atheros CSI Tool"
+_NOT_ATHEROS = "so this is damaged, or no log of the Atheros CSI Tool"
 
 
 class AtherosDecoder(Decoder):
@@ -60,7 +60,7 @@ class AtherosDecoder(Decoder):
             if len(data) <= _STATUS.itemsize:
                 return
             if not (layout := _layout(data)):
-                raise SspError(f"it starts with no record, {_FOREIGN}")
+                raise SspError(f"it starts with no record, {_NOT_ATHEROS}")
             self._order, start = layout
         starts, sizes, sound, self.missing = [], _SIZES[self._order].unpack_from, True, 0
         end, last, fixed = len(data), len(data) - _STATUS.itemsize, _STATUS.itemsize - 2
@@ -78,7 +78,7 @@ class AtherosDecoder(Decoder):
         if starts and (packets := self._unpack(data, np.array(starts))):
             yield packets
         if not sound:
-            raise SspError(f"byte {self._offset}: a record's sizes do not add up, {_FOREIGN}")
+            raise SspError(f"byte {self._offset}: a record's sizes do not add up, {_NOT_ATHEROS}")
 
     def finish(self) -> list[Packets]:
         if not self._clock.started:

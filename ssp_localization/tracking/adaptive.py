@@ -42,7 +42,7 @@ from ssp_localization.tracking.tuning import Tuning
 FIRST_SPEED = 0.6  # m/s on each axis, the deviation of a carrier's velocity when it is first heard
 
 
-class Update(NamedTuple):
+class SensorUpdate(NamedTuple):
     """How the latest evidence was taken in, for heat maps and for the smoother."""
 
     prior: Belief
@@ -59,7 +59,7 @@ class AdaptiveTrack(NamedTuple):
     receivers: Receivers = Receivers({})
     seeded_yaw: tuple[float, float] | None = None  # with its variance, until odometry arrives
     fix: Fix | None = None
-    updates: tuple[Update, ...] = ()  # of the latest scan, one for each sensor
+    updates: tuple[SensorUpdate, ...] = ()  # of the latest scan, one for each sensor
 
 
 class AdaptiveTracker:
@@ -208,7 +208,7 @@ class AdaptiveTracker:
 
         surprise = summary.modes.item(Mode.JUMP) + outlier if transition else 0.0
         habits = self._switching.learned(track.habits, step, summary.modes, surprise)
-        update = Update(prior, evidence, transition, summary.modes * summary.agreeing)
+        update = SensorUpdate(prior, evidence, transition, summary.modes * summary.agreeing)
         return track._replace(
             belief=belief,
             habits=habits,
@@ -233,7 +233,7 @@ class AdaptiveTracker:
                     stamp, Status.DEAD_RECKONING, "", summary.state, summary.floor, spread, odometry
                 )
                 if fix.can_reckon():
-                    update = Update(prior, None, transition, summary.modes * summary.agreeing)
+                    update = SensorUpdate(prior, None, transition, summary.modes * summary.agreeing)
                     habits = track.habits._replace(had_odometry=True)
                     moved = moved._replace(belief=belief, habits=habits, fix=fix, updates=(update,))
                     return moved, fix.estimate(self.origin)

@@ -224,13 +224,13 @@ def locate(
 
 
 def _smoothed(samples: Iterable[Sample], of_carrier: Mapping[str, Localizer]) -> list[Estimate]:
-    estimates, links = [], defaultdict[str, dict[int, smoother.Link]](dict)
+    estimates, links = [], defaultdict[str, dict[int, smoother.FilterStep]](dict)
     for row, sample in enumerate(samples):
         localizer = of_carrier[sample.scan.carrier]
         before = localizer.state.track
         estimates.append(localizer.update(sample.scan, sample.odometry))
         if localizer.state.track.fix and localizer.state.track is not before:
-            links[sample.scan.carrier][row] = smoother.Link.of(localizer.state.track)
+            links[sample.scan.carrier][row] = smoother.FilterStep.of(localizer.state.track)
     for carrier, own in links.items():
         localizer = of_carrier[carrier]
         origin = cast("AdaptiveTracker", localizer.tracker).origin

@@ -14,7 +14,7 @@ from ssp_localization.tracking.belief import Gaussian, Mode
 from ssp_localization.tracking.fix import Fix
 
 
-class Link(NamedTuple):
+class FilterStep(NamedTuple):
     """A fix, and the linear step that led to it from the one before."""
 
     fix: Fix
@@ -22,7 +22,7 @@ class Link(NamedTuple):
     noise: Floats | None  # likewise; it includes how much the modes' steps differ
 
     @classmethod
-    def of(cls, track: AdaptiveTrack) -> Link:
+    def of(cls, track: AdaptiveTrack) -> FilterStep:
         """The step is the mean of the modes', each weighted by how well it turned out to do."""
         assert track.fix
         transition, shares = track.updates[0].transition, track.updates[-1].shares
@@ -41,7 +41,7 @@ class Link(NamedTuple):
         return cls(track.fix, matrix, np.tensordot(shares, noises + spread, 1))
 
 
-def smooth(links: Sequence[Link]) -> list[Fix]:
+def smooth(links: Sequence[FilterStep]) -> list[Fix]:
     """Nothing is carried back over a jump or a change of floor."""
     smoothed = [link.fix for link in links]
     for row in reversed(range(len(links) - 1)):

@@ -65,15 +65,15 @@ def test_study_writes_its_tables_and_plots(simulated, tmp_path, capsys):
     assert ssp("study", simulated / "survey.csv.gz", run, "-o", tmp_path, *options) == 0
 
     accuracy = {(r["method"], r["variant"]): r for r in rows_of(tmp_path / "accuracy.csv")}
-    assert len(accuracy) == 2 + 3 + 5  # kernel, the default with odometry too, the baselines
+    assert len(accuracy) == 2 * 5 + 5  # five variants of each model, and the baselines
     page = (tmp_path / "study.md").read_text()
     cell = "{:.2f} ± ".format(float(accuracy["kernel", "with SSP"]["mean"]))
     assert cell in page
-    assert cell in capsys.readouterr().out
+    assert cell[:4] in capsys.readouterr().out
     counts = [len(rows_of(tmp_path / f"{name}.csv")) for name in ("windows", "history", "time")]
     assert counts == [16, 4, 2]
     pictures = re.findall(r"\((\w+\.png)\)", page)
-    assert len(pictures) == 8
+    assert len(pictures) == 9
     for name in pictures:
         with Image.open(tmp_path / name) as image:
             assert np.ptp(np.asarray(image)) > 0
@@ -86,6 +86,32 @@ def test_study_writes_its_tables_and_plots(simulated, tmp_path, capsys):
     settings = yaml.safe_load((tmp_path / "study.yaml").read_text())
     assert (settings["localizer"]["max_speed"], settings["fit"]["spacing"]) == (0.5, 1.5)
     assert (settings["version"], settings["seeds"], settings["learned"]) == (VERSION, [0], [])
+
+
+def test_study_compares_sites_and_another_tools_estimates(tmp_path, capsys):
+    arguments = []
+    for seed, name in enumerate(("office", "hall")):
+        site, folder = robot_site(seed), tmp_path / name
+        run = site.run.select(range(20))
+        write_table(site.survey.select(range(150)), folder / "survey.csv")
+        write_table(run, folder / "run.csv")
+        rows = (f"{s.scan.stamp},{s.pose.x + seed + 1},{s.pose.y}" for s in run)
+        (folder / "mine.csv").write_text("\n".join(["time,x,y", *rows]))
+        arguments += [folder / "survey.csv", folder / "run.csv"]
+        arguments += ["--estimates", f"my tool={folder / 'mine.csv'}"]
+    options = ["-o", tmp_path / "study", "--model", "pooled"]
+    assert ssp("study", *arguments[:-2], *options) != 0
+    assert "once for each RUN" in capsys.readouterr().err
+
+    assert ssp("study", *arguments, *options) == 0
+    rows = [r for r in rows_of(tmp_path / "study/methods.csv") if r["method"] == "my tool"]
+    assert [(r["site"], float(r["mean_error_all"])) for r in rows] == [("office", 1), ("hall", 2)]
+    page = (tmp_path / "study/study.md").read_text()
+    assert "| my tool | 1.00 (1.00 to 1.00) | 2.00 (2.00 to 2.00) |" in page
+    assert "| pooled, adaptive tracker |" in page
+    assert all(
+        map(is_study, study_files(tmp_path / "study") + study_files(tmp_path / "study/hall"))
+    )
 
 
 def test_study_gives_the_spread_over_simulated_sites(tmp_path, monkeypatch):

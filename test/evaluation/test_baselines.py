@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,7 +7,7 @@ from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import AccessPoints, RssiScan
-from ssp_localization.evaluation import baselines, neighbours
+from ssp_localization.evaluation import baselines, knn
 from ssp_localization.mapping.fit import fit
 from ssp_localization.simulation.protocols import robot_site
 from ssp_localization.tracking.settings import LocalizerSettings
@@ -34,53 +32,35 @@ def test_weighted_knn_is_scikit_learns():
     peer = KNeighborsRegressor(3, weights="distance").fit(levels(survey.scans), survey.positions)
     distances, _ = peer.kneighbors(levels(run.scans), 4)
     clear = distances[:, 2] < distances[:, 3]
-    found = np.array([estimate.pose[:2] for estimate in baselines.weighted_knn(survey, run)])
+    found = np.array([estimate.pose[:2] for estimate in knn.weighted_knn(survey, run)])
     assert clear.mean() > 0.9
     assert found[clear] == pytest.approx(peer.predict(levels(run.scans))[clear], abs=1e-4)
 
 
-@pytest.mark.parametrize("sigma", [1.0, 1e9])
-def test_skipping_blocks_changes_no_neighbour(sigma, monkeypatch):
-    survey, run, _ = robot_site()
-    survey = survey.select(range(700))
-    survey = replace(survey, samples=tuple(map(untied, survey)))
-    found = []
-    for block in (16, len(survey)):
-        monkeypatch.setattr(neighbours, "BLOCK", block)
-        settings = LocalizerSettings(sigma=sigma)
-        found.append(xs(baselines.soft_range_knn(survey, run.select(range(80)), settings)))
-    assert found[0] == pytest.approx(found[1], abs=1e-3)
-
-
-def untied(sample):
-    noise = np.random.default_rng(int(sample.scan.stamp)).random(len(sample.scan.rssi))
-    return sample._replace(scan=replace(sample.scan, rssi=sample.scan.rssi + noise))
-
-
 def test_knn_never_averages_two_floors():
     survey = recording((-50, 0.0, 1), (-53, 9.0, 2), (-54, 4.0, 1))
-    [estimate] = baselines.weighted_knn(survey, recording((-51, 0.0)))
+    [estimate] = knn.weighted_knn(survey, recording((-51, 0.0)))
     assert (estimate.pose.x, estimate.floor) == (pytest.approx(1.0), 1)
 
 
 def test_knn_invents_no_position():
     scans = [RssiScan.from_levels(0, levels) for levels in ({"other": -50}, {"ap": np.nan}, {})]
-    estimates = baselines.weighted_knn(recording((-50, 0.0)), Recording(tuple(map(Sample, scans))))
+    estimates = knn.weighted_knn(recording((-50, 0.0)), Recording(tuple(map(Sample, scans))))
     assert [estimate.status for estimate in estimates] == [Status.NO_FIX] * 3
 
 
 def test_a_bad_scan_shifts_no_other_in_its_batch(monkeypatch):
-    monkeypatch.setattr(neighbours, "BLOCK", 2)  # also the most scans in a batch
+    monkeypatch.setattr(knn, "BATCH", 2)
     survey = recording(*((-50 - x, float(x)) for x in range(9)))
     run = recording(*((level, 0.0) for level in (np.nan, -52, -57, np.nan, -51)))
-    estimates = baselines.weighted_knn(survey, run, k=1)
+    estimates = knn.weighted_knn(survey, run, k=1)
     assert [e.pose and e.pose.x for e in estimates] == [None, 2, 7, None, 1]
 
 
 def test_soft_range_knn_by_hand():
     survey = recording((-50, 0.0), (-60, 2.0))
     run = recording((-50, 0.0), (-58, 0.0), (-58, 0.0, 0, "new track"))
-    estimates = baselines.soft_range_knn(survey, run, LocalizerSettings(max_speed=1.0), k=2)
+    estimates = knn.soft_range_knn(survey, run, LocalizerSettings(max_speed=1.0), k=2)
     near, far = 1 / 8, 1 / (2 * np.exp(2**2 / 2))
     assert xs(estimates) == pytest.approx([0, 2 * far / (near + far), 1.6], abs=1e-5)
 

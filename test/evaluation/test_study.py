@@ -10,7 +10,13 @@ from ssp_localization.core.scan import RssiScan
 from ssp_localization.evaluation import learned
 from ssp_localization.evaluation.metrics import Comparison
 from ssp_localization.evaluation.sharing import SharedMap
-from ssp_localization.evaluation.study.experiments import WITH, WITHOUT, run_study
+from ssp_localization.evaluation.study.experiments import (
+    ADAPTIVE,
+    ADAPTIVE_ALONE,
+    WITH,
+    WITHOUT,
+    run_study,
+)
 from ssp_localization.evaluation.study.lockstep import Variant, follow
 from ssp_localization.evaluation.study.networks import choose_networks
 from ssp_localization.mapping.fit import fit
@@ -46,6 +52,40 @@ def test_the_study_agrees_with_locate(chosen):
         assert outcome.metrics.mean == pytest.approx(mean(window=window, sigma=k * chosen.reach(1)))
 
 
+@pytest.mark.parametrize("model", ["horus", "pooled"])
+def test_each_variant_uses_one_tracker_whatever_the_model(model):
+    study, radio_map = run_study(SURVEY, RUN, models=[model]), fit(SURVEY, model)
+    for variant, choices in {
+        WITH: {"tracker": "paper"},
+        WITHOUT: {"tracker": "paper", "window": "none"},
+        ADAPTIVE: {"tracker": "adaptive", "odometry": False},
+        ADAPTIVE_ALONE: {"tracker": "adaptive", "window": "none"},
+    }.items():
+        expected = Comparison(
+            list(locate(radio_map, RUN, LocalizerSettings(**choices))), RUN.samples
+        )
+        assert study.accuracy[model][variant].errors == pytest.approx(expected.errors)
+
+
+def test_a_named_tracker_is_the_only_one():
+    study = run_study(
+        SURVEY, RUN, LocalizerSettings(tracker="adaptive", odometry=False), models=["horus"]
+    )
+    assert (list(study.accuracy["horus"]), study.windows) == ([ADAPTIVE_ALONE, ADAPTIVE], {})
+
+
+def test_two_carriers_in_one_run_keep_their_own_tracks():
+    first, second = (
+        [s._replace(scan=s.scan.of_device(name)) for s in DRIVE.samples[start : start + 10]]
+        for name, start in (("a", 0), ("b", 100))
+    )
+    run = Recording(tuple(sample for pair in zip(first, second, strict=True) for sample in pair))
+    expected = Comparison(list(locate(fit(SURVEY, "horus"), run)), run.samples).errors
+    assert run_study(SURVEY, run, models=["horus"]).accuracy["horus"][WITH].errors == pytest.approx(
+        expected
+    )
+
+
 def test_each_scan_is_scored_once_for_all_variants(monkeypatch):
     radio_map, scored = fit(SURVEY, "horus"), []
     score = radio_map.model.log_likelihood
@@ -53,7 +93,7 @@ def test_each_scan_is_scored_once_for_all_variants(monkeypatch):
         type(radio_map.model), "log_likelihood", lambda _, scan: scored.append(scan) or score(scan)
     )
     shared = SharedMap(**vars(radio_map))
-    follow({key: Variant(Localizer(shared)) for key in range(3)}, RUN, "test")
+    follow({key: Variant(lambda: Localizer(shared)) for key in range(3)}, RUN, "test")
     assert scored == RUN.scans
 
 
@@ -66,7 +106,7 @@ def test_the_error_put_into_the_history_has_the_size_asked_for(error):
     survey = Recording(tuple(sample(0, x, y) for x in range(-25, 26) for y in range(-25, 26)))
     run = Recording(tuple(sample(2.0 * step, step % 2, 0) for step in range(400)))
     localizer = Localizer(fit(survey, "horus"), LocalizerSettings(max_speed=3.0, top_k=1))
-    estimates = follow({"": Variant(localizer, error)}, run, "test")[""]
+    estimates = follow({"": Variant(lambda: localizer, error)}, run, "test")[""]
     offsets = np.array([estimate.pose[:2] for estimate in estimates[1:]]) - run.positions[:-1]
     assert np.sqrt(np.mean(offsets**2) * 2) == pytest.approx(error * 6, rel=0.08)
 

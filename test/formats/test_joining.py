@@ -16,7 +16,7 @@ from ssp_localization.core.pose import Pose
 from ssp_localization.core.recording import Recording, Sample
 from ssp_localization.core.scan import RssiScan
 from ssp_localization.formats.bag.writer import odometry_message, scan_message, write_message
-from ssp_localization.formats.clock_offset import Offset
+from ssp_localization.formats.clock_offset import ClockOffset
 from ssp_localization.formats.exports import export
 from ssp_localization.formats.recordings import read_recording
 from ssp_localization.formats.settings import ReadSettings
@@ -128,7 +128,7 @@ def test_a_small_offset_is_named_but_left_alone(drive):
 
 
 def test_a_large_but_vague_offset_is_refused_instead_of_ignored(drive, monkeypatch):
-    vague = Offset(120.0, 11.0, is_needed=True, time_zone=None)
+    vague = ClockOffset(120.0, 11.0, is_needed=True, time_zone=None)
     monkeypatch.setattr("ssp_localization.formats.joining.find_offset", lambda *_: vague)
     with pytest.raises(SspError, match=r"too uncertain .* --clock-offset 120\.0"):
         drive(ahead=120.0)()

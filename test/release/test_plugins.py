@@ -1,8 +1,10 @@
 """The model of docs/api.md, and a source, from a package of their own."""
 
 import csv
+import json
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -25,9 +27,26 @@ def test_a_model_runs_in_fit_and_study(plugin, tmp_path):
         errors = {
             r["variant"]: float(r["mean"]) for r in csv.DictReader(file) if "near" in r["method"]
         }
-    assert errors["with SSP and odometry"] < errors["without SSP"] < 3
+    assert errors["adaptive with odometry"] < errors["without SSP"] < 3
     with pytest.raises(SspError, match="install or upgrade the package"):
         load_map(tmp_path / "map")  # this process lacks the package
+
+
+def test_a_model_takes_options_of_its_own(plugin, tmp_path):
+    write_table(robot_site().survey.select(range(100)), survey := tmp_path / "survey.csv")
+    command = "fit", survey, "-o", tmp_path / "map", "--model", "nearest", "--model-option"
+    ssp(*command, "nearest.deviation=3")
+    with zipfile.ZipFile(tmp_path / "map") as archive:
+        assert json.loads(archive.read("ssp_map.json"))["values"]["deviation"] == 3
+    for option, message in {
+        "nearest.deviaton=3": "did you mean 'deviation'",
+        "nearest.deviation=wide": "deviation must be a number",
+        "horus.deviation=3": "has no options of its own",
+        "deviation=3": "MODEL.NAME=VALUE",
+    }.items():
+        with pytest.raises(subprocess.CalledProcessError) as error:
+            ssp(*command, option)
+        assert message in error.value.stderr
 
 
 def test_a_source_runs_in_scan(plugin, tmp_path):

@@ -14,7 +14,7 @@ from ssp_localization.core.ground import Ground
 from ssp_localization.core.pose import NO_FLOOR, Pose, wrap_angle
 from ssp_localization.tracking.adaptive import AdaptiveTracker
 from ssp_localization.tracking.settings import LocalizerSettings
-from ssp_localization.tracking.smoother import Link, smooth
+from ssp_localization.tracking.smoother import FilterStep, smooth
 
 GRID = np.indices((81, 41)).reshape(2, -1).T / 2  # 40 x 20 m
 QUALITY = Calibration(spacing=0.5, tempering=1.0, correlation=0.0, mean_error=1.0)
@@ -273,7 +273,7 @@ def smoothed(places, floors=None, odometry=None):
     for second, place in enumerate(places):
         evidence = bump(*random.normal(place[:2], 0.8))
         adaptive.update(second, evidence, odometry and odometry[second])
-        links.append(Link.of(adaptive.track))
+        links.append(FilterStep.of(adaptive.track))
     passes = [link.fix for link in links], smooth(links)
     return [[fix.estimate(adaptive.tracker.origin) for fix in each] for each in passes]
 

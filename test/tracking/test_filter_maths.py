@@ -27,7 +27,7 @@ from ssp_localization.tracking.motion import BY_WHEELS, MotionModel
 from ssp_localization.tracking.odometry import Step
 from ssp_localization.tracking.outskirts import ANY_CELL, outskirts
 from ssp_localization.tracking.receivers import Receivers, Sighting
-from ssp_localization.tracking.smoother import Link, smooth
+from ssp_localization.tracking.smoother import FilterStep, smooth
 from ssp_localization.tracking.switching import Switching
 from ssp_localization.tracking.tuning import Tuning
 
@@ -243,8 +243,8 @@ def test_the_smoother_equals_conditioning_the_joint_gaussian():
 
     step = np.block([[matrix, constant[:, None]], [np.zeros(SIZE), 1]]), np.pad(noise, (0, 1))
     links = [
-        Link(fix(first), None, None),
-        Link(fix(Gaussian(mean[SIZE:], joint[SIZE:, SIZE:])), *step),
+        FilterStep(fix(first), None, None),
+        FilterStep(fix(Gaussian(mean[SIZE:], joint[SIZE:, SIZE:])), *step),
     ]
     found = smooth(links)[0].state
     assert found.mean == pytest.approx(mean[:SIZE], abs=1e-5)

@@ -8,26 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ssp_localization.evaluation.study.seeds import Repeats, Seeds
+from ssp_localization.evaluation.study.seeds import BASELINE, GIVEN, Method, Repeats, Seeds
 from ssp_localization.evaluation.study.tables import time_table
 from ssp_localization.formats.table.cells import as_text
 from ssp_localization.formats.table.writer import floor_cell, number_cell
 
 Csv = tuple[Sequence[str], Iterable[Sequence[str]]]  # the header and the rows
-Methods = Mapping[tuple[str, str], Repeats]  # by method and variant
+Methods = Mapping[Method, Repeats]
 
-_BASELINE = "baseline"  # in place of a variant
 _METRICS = ("mean", "std", "median", "p75", "p95", "max", "fix_rate", "mean_error_all")
 
 
 def csv_tables(results: Seeds) -> dict[str, Csv]:
     """By file name, without its suffix."""
-    methods = {(m, v): r for m, each in results.accuracy.items() for v, r in each.items()}
-    methods |= {(method, _BASELINE): repeats for method, repeats in results.baselines.items()}
+    methods = results.methods
     windows = {(m, *key): r for m, grid in results.windows.items() for key, r in grid.items()}
     history = {(m, e): r for m, errors in results.history.items() for e, r in errors.items()}
     times = [[as_text(model), *cells] for model, *cells in time_table(results).rows]
-    names = [as_text(m if v == _BASELINE else f"{m} {v}") for m, v in methods]
+    names = [as_text(m if v in (BASELINE, GIVEN) else f"{m} {v}") for m, v in methods]
     return {
         "accuracy": _averages(("method", "variant"), methods),
         "windows": _averages(("model", "window", "sigma_over_d_max"), windows),
@@ -36,6 +34,17 @@ def csv_tables(results: Seeds) -> dict[str, Csv]:
         "seeds": (("method", "variant", "seed", *_METRICS), _each_seed(results, methods)),
         "errors": (("seed", "run", "time", "x", "y", "floor", *names), _scans(results, methods)),
     }
+
+
+def method_csv(sites: Mapping[str, Seeds]) -> Csv:
+    """Every method on every site, over all scans."""
+    rows = (
+        _row((site, *method), [r.mean, *r.interval, r.right_floor, r.average("fix_rate")])
+        for site, results in sites.items()
+        for method, r in results.methods.items()
+    )
+    figures = "mean_error_all", "interval_low", "interval_high", "right_floor", "fix_rate"
+    return ("site", "method", "variant", *figures), rows
 
 
 def _averages(keys: Sequence[str], results: Mapping[Any, Repeats]) -> Csv:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from ssp_localization.core.arrays import Floats
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.estimate import Estimate
 from ssp_localization.core.recording import Recording
-from ssp_localization.evaluation import baselines
-from ssp_localization.evaluation.evaluate import check_truth
+from ssp_localization.evaluation import baselines, knn
+from ssp_localization.evaluation.evaluate import check_truth, score
 from ssp_localization.evaluation.learned import learned_baselines
 from ssp_localization.evaluation.metrics import Comparison, Metrics
 from ssp_localization.evaluation.sharing import SharedMap
@@ -24,24 +25,52 @@ from ssp_localization.mapping.fit import fit
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.models.registry import MODELS, PAPER_MODELS
 from ssp_localization.models.settings import FitSettings
-from ssp_localization.tracking.localizer import Localizer, locate
+from ssp_localization.tracking.localizer import Localizer
 from ssp_localization.tracking.settings import LocalizerSettings
 
 PAPER_WINDOWS = ("circular", "gaussian", "hann", "tukey")
 SIGMAS = (0.5, 1.0, 1.5, 2.0)  # times d_max
 HISTORY_ERRORS = (0.0, 0.5, 1.0, 1.5)  # times d_max
 KNN_SIGMAS = (1, 4)  # times d_max: at the first, soft-range k-NN often falls behind for good
-WITHOUT, WITH, WITH_ODOMETRY = "without SSP", "with SSP", "with SSP and odometry"
 TIMED_SCANS, TIMED_ROUNDS = 30, 15
+
+WITHOUT, WITH = "without SSP", "with SSP"  # both with the paper's tracker
+ADAPTIVE_ALONE, ADAPTIVE = "adaptive without a window", "adaptive"
+ADAPTIVE_ODOMETRY = "adaptive with odometry"
+DESCRIPTIONS = {
+    WITHOUT: "paper's tracker, no window",
+    WITH: "paper's tracker",
+    ADAPTIVE_ALONE: "adaptive tracker, no window",
+    ADAPTIVE: "adaptive tracker",
+    ADAPTIVE_ODOMETRY: "adaptive tracker, odometry",
+}
+
+
+class TrackerVariants(NamedTuple):
+    """A tracker's name for people, and its keys in `Study.accuracy`."""
+
+    name: str
+    alone: str  # each scan is located without a window
+    tracked: str
+    driven: str = ""  # with odometry, if it uses that for motion
+
+
+TRACKERS = {
+    "paper": TrackerVariants("the paper's tracker", WITHOUT, WITH),
+    "adaptive": TrackerVariants(
+        "the adaptive tracker", ADAPTIVE_ALONE, ADAPTIVE, ADAPTIVE_ODOMETRY
+    ),
+}
 
 
 class Outcome(NamedTuple):
     metrics: Metrics
     errors: Floats  # m, one for each scan of the run; NaN without a fix or without truth
+    all_errors: Floats  # m, one for each scan with truth; see `Comparison.all_errors`
 
 
 class Timing(NamedTuple):
-    """Milliseconds a scan."""
+    """Milliseconds per scan."""
 
     without_ssp: float
     with_ssp: float
@@ -64,10 +93,16 @@ class Study:
     accuracy: dict[str, dict[str, Outcome]] = field(default_factory=dict)  # then by variant
     baselines: dict[str, Outcome] = field(default_factory=dict)
     learned: dict[str, Outcome] = field(default_factory=dict)
+    given: dict[str, Outcome] = field(default_factory=dict)  # of other tools' estimates
     windows: dict[str, dict[tuple[str, float], Outcome]] = field(default_factory=dict)
     history: dict[str, dict[float, Outcome]] = field(default_factory=dict)
     timings: dict[str, Timing] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def trackers(self) -> list[str]:
+        """Those that every model is studied with."""
+        return list(TRACKERS) if self.settings.tracker == "auto" else [self.settings.tracker]
 
     @property
     def d_max(self) -> float:
@@ -77,7 +112,8 @@ class Study:
 
     def score(self, estimates: Iterable[Estimate]) -> Outcome:
         comparison = Comparison(list(estimates), self.run.samples)
-        return Outcome(comparison.metrics, comparison.errors)
+        all_errors = comparison.all_errors
+        return Outcome(comparison.metrics, comparison.errors, all_errors[~np.isnan(all_errors)])
 
     def with_seed(self, seed: int) -> Study:
         """Repeat only what is random: the learned baselines and the errors in the history."""
@@ -99,10 +135,12 @@ def run_study(
     *,
     learned: Sequence[str] = (),
     seed: int = 0,
+    estimates: Mapping[str, Iterable[Estimate]] | None = None,
 ) -> Study:
     """Study the named models, or all that suit the survey; those too small for it are noted.
 
     `learned` names the learned baselines to train; "all" stands for those that are installed.
+    `estimates` are those of other tools, by name, with one for each scan of the run.
     """
     if run.kind != survey.kind:
         raise SspError(
@@ -111,6 +149,10 @@ def run_study(
     settings = settings or LocalizerSettings()
     run = run.at_base(settings.antenna)
     study = Study(survey, run, settings, fit_settings or FitSettings(), seed)
+    for name, given in (estimates or {}).items():
+        if name.lower() in MODELS:
+            raise SspError(f"{name} is the name of a model; give the estimates another name")
+        study.given[name] = study.score(score(given, run).subject.estimates)
     networks, missing = choose_networks(survey.kind, learned)
     suited = (name for name, model in MODELS.items() if model.kind == survey.kind)
     refusals = {}
@@ -124,7 +166,7 @@ def run_study(
             continue
         check_truth(radio_map, run)
         study.maps[radio_map.model.name] = radio_map
-        (_study_paper_model if name in PAPER_MODELS else _study_other)(study, radio_map)
+        _study_model(study, radio_map)
     if not study.accuracy:
         raise next(iter(refusals.values()))
     study.baselines = _nearest_neighbours(study) | study.baselines
@@ -159,9 +201,9 @@ def _widened(settings: LocalizerSettings, factor: float) -> LocalizerSettings:
 
 
 def _nearest_neighbours(study: Study) -> dict[str, Outcome]:
-    outcomes = {"weighted k-NN": study.score(baselines.weighted_knn(study.survey, study.run))}
+    outcomes = {"weighted k-NN": study.score(knn.weighted_knn(study.survey, study.run))}
     for k in KNN_SIGMAS:
-        estimates = baselines.soft_range_knn(study.survey, study.run, _widened(study.settings, k))
+        estimates = knn.soft_range_knn(study.survey, study.run, _widened(study.settings, k))
         outcomes[f"soft-range k-NN, {k} d_max"] = study.score(estimates)
     return outcomes
 
@@ -173,46 +215,56 @@ def _train(study: Study, name: str) -> Outcome:
 
 def _history_variants(shared: SharedMap, settings: LocalizerSettings) -> dict[float, Variant]:
     settings = replace(settings, tracker="paper")
-    return {error: Variant(Localizer(shared, settings), error) for error in HISTORY_ERRORS}
+    return {error: Variant(partial(Localizer, shared, settings), error) for error in HISTORY_ERRORS}
 
 
-def _study_other(study: Study, radio_map: RadioMap) -> None:
-    study.timings[radio_map.model.name] = time_ssp(radio_map, study.run, study.settings)
-    wifi_only = replace(study.settings, odometry=False)
-    variants = {WITHOUT: replace(wifi_only, window="none"), WITH: wifi_only}
-    if study.settings.odometry and any(sample.odometry for sample in study.run):
-        variants[WITH_ODOMETRY] = study.settings
-    study.accuracy[radio_map.model.name] = {
-        label: study.score(locate(radio_map, study.run, settings))
-        for label, settings in variants.items()
-    }
+def _with_tracker(settings: LocalizerSettings, tracker: str) -> LocalizerSettings:
+    """The options of the paper's tracker do not reach the adaptive one."""
+    if tracker == "adaptive":
+        settings = replace(settings, window="auto", top_k=0, scans_per_update=1)
+        settings = replace(settings, align_at_stops=False)
+    return replace(settings, tracker=tracker)
 
 
-def _study_paper_model(study: Study, radio_map: RadioMap) -> None:
-    name, settings = radio_map.model.name, replace(study.settings, tracker="paper")
-    shared = SharedMap(**vars(radio_map))
-    widths = {
-        (window, k): replace(_widened(settings, k), window=window)
-        for window in PAPER_WINDOWS
-        for k in SIGMAS
-    }
-    chosen = {WITHOUT: replace(settings, window="none"), WITH: settings}
-    variants: dict[Any, Variant] = {
-        **{label: Variant(Localizer(shared, each)) for label, each in chosen.items()},
-        **{key: Variant(Localizer(shared, each)) for key, each in widths.items()},
-        **_history_variants(shared, settings),
-    }
-    is_first = not study.windows  # the filters are run on one model
+def _accuracy_variants(study: Study) -> dict[str, LocalizerSettings]:
+    """Every model gets the same ones."""
+    variants: dict[str, LocalizerSettings] = {}
+    has_odometry = any(sample.odometry for sample in study.run)
+    for tracker in study.trackers:
+        _, alone, tracked, driven = TRACKERS[tracker]
+        settings = _with_tracker(study.settings, tracker)
+        wifi_only = replace(settings, odometry=False) if driven else settings
+        variants |= {alone: replace(wifi_only, window="none"), tracked: wifi_only}
+        if driven and has_odometry and settings.odometry:
+            variants[driven] = settings
+    return variants
+
+
+def _study_model(study: Study, radio_map: RadioMap) -> None:
+    name, shared = radio_map.model.name, SharedMap(**vars(radio_map))
+    accuracy, widths, history, filters = _accuracy_variants(study), {}, {}, {}
+    paper = replace(study.settings, tracker="paper")
     markov = f"hidden Markov filter on {name}"
-    if is_first:
-        variants[markov] = Variant(baselines.HiddenMarkov(shared, settings))
+    if name in PAPER_MODELS and "paper" in study.trackers:
+        widths = {
+            (window, k): replace(_widened(paper, k), window=window)
+            for window in PAPER_WINDOWS
+            for k in SIGMAS
+        }
+        history = _history_variants(shared, paper)
+        if not study.windows:  # the filters are run on the first such model
+            filters = {markov: Variant(partial(baselines.HiddenMarkov, shared, paper))}
+    settings: dict[Any, LocalizerSettings] = {**accuracy, **widths}
+    variants = {key: Variant(partial(Localizer, shared, each)) for key, each in settings.items()}
 
-    study.timings[name] = time_ssp(radio_map, study.run, settings)
-    estimates = follow(variants, study.run, name, study.seed)
-    study.accuracy[name] = {label: study.score(estimates[label]) for label in chosen}
-    study.windows[name] = {key: study.score(estimates[key]) for key in widths}
-    study.history[name] = {error: study.score(estimates[error]) for error in HISTORY_ERRORS}
-    if is_first:
-        smoothed = baselines.kalman_filter(estimates[WITHOUT], study.run, settings.max_speed)
+    timed = accuracy[TRACKERS[study.trackers[0]].tracked]
+    study.timings[name] = time_ssp(radio_map, study.run, timed)
+    estimates = follow(variants | history | filters, study.run, name, study.seed)
+    study.accuracy[name] = {key: study.score(estimates[key]) for key in accuracy}
+    if widths:
+        study.windows[name] = {key: study.score(estimates[key]) for key in widths}
+        study.history[name] = {error: study.score(estimates[error]) for error in history}
+    if filters:
+        smoothed = baselines.kalman_filter(estimates[WITHOUT], study.run, paper.max_speed)
         study.baselines[f"Kalman filter on {name}"] = study.score(smoothed)
         study.baselines[markov] = study.score(estimates[markov])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ class Follower(Protocol):
 
 
 class Variant(NamedTuple):
-    follower: Follower
+    new_follower: Callable[[], Follower]  # each carrier gets one
     history_error: float | None = None  # the paper's E over d_max, if it is told the truth
 
 
@@ -35,15 +36,18 @@ def follow(
     """Every variant's estimates. All are given the same random errors, scaled to their E."""
     estimates: dict[Key, list[Estimate]] = {key: [] for key in variants}
     noise = np.random.default_rng(seed).normal(0, np.sqrt(0.5), (len(run), 2))
-    previous = None
+    followers = cache(lambda carrier, key: variants[key].new_follower())
+    latest: dict[str, Sample] = {}  # of each carrier
     for sample, unit_error in zip(progress(run, label), noise, strict=True):
-        for key, (follower, history_error) in variants.items():
+        carrier = sample.scan.carrier
+        previous, latest[carrier] = latest.get(carrier), sample
+        for key, (_, history_error) in variants.items():
+            follower = followers(carrier, key)
             if previous is None or sample.run != previous.run:
                 follower.reset()
             elif history_error is not None and isinstance(follower, Localizer):
                 _tell_history(follower, previous, sample, history_error * unit_error)
             estimates[key].append(follower.update(sample.scan, sample.odometry))
-        previous = sample
     return estimates
 
 

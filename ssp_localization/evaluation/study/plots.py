@@ -1,4 +1,4 @@
-"""A study's figures, after the paper's. Colour tells the method, and dashes its variant."""
+"""A study's figures, after the paper's. Colour and marker tell the method, dashes its variant."""
 
 from __future__ import annotations
 
@@ -22,17 +22,21 @@ from ssp_localization.evaluation.plots import (
     new_figure,
     typeset,
 )
-from ssp_localization.evaluation.study.colours import colour_of
 from ssp_localization.evaluation.study.experiments import (
+    ADAPTIVE,
+    ADAPTIVE_ALONE,
+    ADAPTIVE_ODOMETRY,
+    DESCRIPTIONS,
     HISTORY_ERRORS,
     PAPER_WINDOWS,
     SIGMAS,
+    TRACKERS,
     WITH,
-    WITH_ODOMETRY,
     WITHOUT,
     Study,
 )
-from ssp_localization.evaluation.study.seeds import Repeats, Seeds
+from ssp_localization.evaluation.study.seeds import Repeats, Seeds, label, methods_of
+from ssp_localization.evaluation.study.styles import style_of
 from ssp_localization.tracking.windows import WINDOWS
 
 WIDTH = 7.16  # inches: both columns of an IEEE page
@@ -42,18 +46,44 @@ Panel = Mapping[tuple[str, str], Repeats]  # curves by method and variant
 _SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
 _SIGMAS = {k: f"{_SIGMA} = {k:g} d_max" for k in SIGMAS}
 _ERRORS = {error: f"E = {error:g} d_max" for error in HISTORY_ERRORS}
-_DASHES = {
+_DASHES: dict[str, Any] = {
     WITHOUT: "--",
     WITH: "-",
-    WITH_ODOMETRY: ":",
+    ADAPTIVE_ALONE: ":",
+    ADAPTIVE: "-.",
+    ADAPTIVE_ODOMETRY: (0, (6, 1.5, 1, 1.5, 1, 1.5)),
     **dict(zip(_SIGMAS.values(), (":", "-", "--", "-."), strict=True)),
     **dict(zip(_ERRORS.values(), ("-", "--", "-.", ":"), strict=True)),
 }
 _SHARE = "Scans within it (%)"
 
 
+def methods(sites: Mapping[str, Seeds]) -> Figure:
+    """Each method's mean error and its confidence interval, with a panel for each site."""
+    rows = methods_of(sites)
+    figure, panels = new_figure(
+        max(WIDTH, 3 + len(sites)),
+        0.18 * len(rows) + 0.9,
+        len(sites),
+        margins=(2.9, 0.5, 0.15, 0.3),
+    )
+    for axes, (site, results) in zip(panels, sites.items(), strict=True):
+        for row, method in enumerate(rows):
+            if repeats := results.methods.get(method):
+                style = style_of(method[0])
+                axes.plot(repeats.interval, [row, row], color=style["color"], lw=1.5)
+                axes.plot(repeats.mean, row, **style)
+        names = [typeset(label(*method)) if axes is panels[0] else "" for method in rows]
+        axes.set_yticks(range(len(rows)), names)
+        axes.set(xlabel="Mean error (m)", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
+        axes.set_title(typeset(site) if len(sites) > 1 else "", fontsize=10)
+    return figure
+
+
 def all_models(results: Seeds) -> Figure:
-    return _cdf({(m, v): r for m, each in results.accuracy.items() for v, r in each.items()})
+    """With the study's first tracker."""
+    _, alone, tracked, _ = TRACKERS[results.first.trackers[0]]
+    return _cdf({(m, v): each[v] for m, each in results.accuracy.items() for v in (alone, tracked)})
 
 
 def baselines(results: Seeds) -> Figure:
@@ -81,9 +111,9 @@ def window_shapes(study: Study) -> Figure:
     figure, panels = _grid(PAPER_WINDOWS, "Window")
     distance = np.linspace(0, 5 * study.d_max, 500)
     for axes, window in zip(panels, PAPER_WINDOWS, strict=True):
-        for k, label in _SIGMAS.items():
+        for k, name in _SIGMAS.items():
             weight = np.exp(WINDOWS[window](distance, k * study.d_max))
-            axes.plot(distance, weight, color=TRUTH_COLOUR, lw=1.1, ls=_DASHES[label], label=label)
+            axes.plot(distance, weight, color=TRUTH_COLOUR, lw=1.1, ls=_DASHES[name], label=name)
         axes.set(xlabel="Distance D (m)", xlim=(0, distance[-1]), ylim=(-0.02, 1.05))
     legend_above(figure, panels[0].lines)
     return figure
@@ -119,15 +149,15 @@ def window_maps(study: Study) -> Figure:
 def times(results: Seeds) -> Figure:
     figure, (axes,) = new_figure(WIDTH, 3.0, margins=(0.7, 0.35, 0.15, 0.05))
     for slot, (model, timing) in enumerate(results.timings.items()):
-        colour = colour_of(model)
+        colour = style_of(model)["color"]
         axes.bar(slot - 0.2, timing.without_ssp, 0.36, color="white", ec=colour, hatch="////")
         bar = axes.bar(slot + 0.2, timing.with_ssp, 0.36, color=colour, ec=colour)
         axes.bar_label(bar, [f"{timing.added_percent:+.0f}%"], fontsize=9, padding=2)
     axes.set_xticks(range(len(results.timings)), list(map(typeset, results.timings)))
-    axes.set_ylabel("Time a scan (ms)")
+    axes.set_ylabel("Time per scan (ms)")
     axes.margins(y=0.12)
-    hatched = Patch(fc="white", ec=WALL_COLOUR, hatch="////", label=WITHOUT)
-    legend_above(figure, [hatched, Patch(color=WALL_COLOUR, label=WITH)])
+    hatched = Patch(fc="white", ec=WALL_COLOUR, hatch="////", label="no window")
+    legend_above(figure, [hatched, Patch(color=WALL_COLOUR, label="window")])
     return figure
 
 
@@ -135,8 +165,8 @@ def _cdf(curves: Panel) -> Figure:
     figure, (axes,) = new_figure(WIDTH, 4.6, margins=(0.6, 0.5, 0.15, 0.05))
     _draw(axes, curves, _reach(curves.values()))
     axes.set_ylabel(_SHARE)
-    methods = dict.fromkeys(method for method, _ in curves)
-    key = [Line2D([], [], color=colour_of(method), lw=2, label=method) for method in methods]
+    names = dict.fromkeys(method for method, _ in curves)
+    key = [Line2D([], [], lw=1.1, label=name, **style_of(name)) for name in names]
     legend_above(figure, key + _variant_key([curves]))
     return figure
 
@@ -174,11 +204,15 @@ def _reach(curves: Iterable[Repeats]) -> float:
 
 
 def _draw(axes: Any, curves: Panel, reach: float) -> None:
-    for (method, variant), repeats in curves.items():
-        style = {"color": colour_of(method), "ls": _DASHES.get(variant, "-"), "lw": 1.1}
+    for number, ((method, variant), repeats) in enumerate(curves.items()):
+        style = style_of(method) | {"ls": _DASHES.get(variant, "-"), "lw": 1.1}
+        style["markevery"] = 0.2 * (number + 0.5) / len(curves), 0.2  # so they seldom overlap
         draw_cdf(axes, repeats.errors, reach, label=f"{method} {variant}".strip(), **style)
 
 
 def _variant_key(panels: Iterable[Panel]) -> list[Line2D]:
     variants = dict.fromkeys(variant for curves in panels for _, variant in curves if variant)
-    return [Line2D([], [], color=TRUTH_COLOUR, lw=1.1, ls=_DASHES[v], label=v) for v in variants]
+    return [
+        Line2D([], [], color=TRUTH_COLOUR, lw=1.1, ls=_DASHES[v], label=DESCRIPTIONS.get(v, v))
+        for v in variants
+    ]

@@ -1,45 +1,59 @@
-"""A study's tables for reading, in the paper's layout."""
+"""A study's tables for reading. Errors are over all scans, so declining a scan earns nothing."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from ssp_localization.evaluation.study.experiments import (
     HISTORY_ERRORS,
     PAPER_WINDOWS,
     SIGMAS,
-    WITH,
-    WITHOUT,
+    TRACKERS,
 )
 from ssp_localization.evaluation.study.markup import Table
-from ssp_localization.evaluation.study.seeds import Repeats, Seeds
+from ssp_localization.evaluation.study.seeds import Repeats, Seeds, label, methods_of
+
+METHODS_CAPTION = (
+    "Each figure is the mean error over all scans, with its 95% confidence interval. A scan "
+    "without a fix is scored at the latest fix, and counts as a wrong floor."
+)
 
 
 def caption(results: Seeds) -> str:
-    """How to read the errors in the tables."""
-    text, count = "Errors are the mean ± standard deviation over the fixes", len(results.studies)
+    """How to read the errors in the tables of one site."""
+    text, count = "Errors are the mean ± standard deviation over all scans", len(results.studies)
     if count == 1:
         return f"{text}."
     return f"{text}, averaged over {count} seeds (in brackets: the mean's deviation between seeds)."
 
 
-def accuracy_table(results: Seeds) -> Table:
+def method_table(sites: Mapping[str, Seeds]) -> Table:
+    """Every method on every site. Only sites with several floors get a column for the floor."""
+    methods = methods_of(sites)
+    columns = {"Method": [label(*method) for method in methods]}
+    for name, results in sites.items():
+        found = [results.methods.get(method) for method in methods]
+        site = f"{name}: " if len(sites) > 1 else ""
+        columns[f"{site}error (m)"] = [_interval(r) if r else "" for r in found]
+        if results.has_floors:
+            columns[f"{site}right floor"] = [_percent(r.right_floor) if r else "" for r in found]
+    header = [title if len(sites) > 1 else title.capitalize() for title in columns]
+    return Table(header, list(zip(*columns.values(), strict=True)))
+
+
+def accuracy_table(results: Seeds, tracker: str) -> Table:
+    """What one tracker's window gains for each model."""
+    name, alone, tracked, _ = TRACKERS[tracker]
     rows = []
     for model, variants in results.accuracy.items():
-        before, after = variants[WITHOUT], variants[WITH]
+        before, after = variants[alone], variants[tracked]
         rows.append([model, _error(before), _error(after), _gain(before, after), _fixes(after)])
-    return Table(("Model", "Without SSP (m)", "With SSP (m)", "Gain", "Fixes"), rows)
+    return Table((f"Model, with {name}", "No window (m)", "Window (m)", "Gain", "Fixes"), rows)
 
 
 def baseline_table(results: Seeds) -> Table:
-    """The baselines, and any variant that `accuracy_table` has no column for."""
-    methods = results.baselines | {
-        f"{model} {variant}": repeats
-        for model, variants in results.accuracy.items()
-        for variant, repeats in variants.items()
-        if variant not in (WITHOUT, WITH)
-    }
-    rows = [[method, _error(repeats), _fixes(repeats)] for method, repeats in methods.items()]
+    rows = [[method, _error(r), _fixes(r)] for method, r in results.baselines.items()]
     return Table(("Method", "Error (m)", "Fixes"), rows)
 
 
@@ -59,21 +73,28 @@ def time_table(results: Seeds) -> Table:
         [model, f"{t.without_ssp:.3f}", f"{t.with_ssp:.3f}", f"{t.added_percent:.0f}"]
         for model, t in results.timings.items()
     ]
-    return Table(("Model", "Without SSP (ms)", "With SSP (ms)", "Added (%)"), rows)
+    name = TRACKERS[results.first.trackers[0]].name
+    return Table((f"Model, with {name}", "No window (ms)", "Window (ms)", "Added (%)"), rows)
 
 
 def _error(repeats: Repeats) -> str:
-    if (mean := repeats.average("mean")) is None:
-        return "no fix"
     spread = "" if repeats.spread is None else f" ({repeats.spread:.2f})"
-    return f"{mean:.2f} ± {repeats.average('std'):.2f}{spread}"
+    return f"{repeats.mean:.2f} ± {repeats.deviation:.2f}{spread}"
 
 
-def _gain(without_ssp: Repeats, with_ssp: Repeats) -> str:
-    before, after = without_ssp.average("mean"), with_ssp.average("mean")
-    return "n/a" if not before or after is None else f"{round(100 * (1 - after / before))}%"
+def _interval(repeats: Repeats) -> str:
+    low, high = repeats.interval
+    return f"{repeats.mean:.2f}" + ("" if math.isnan(high) else f" ({low:.2f} to {high:.2f})")
+
+
+def _gain(before: Repeats, after: Repeats) -> str:
+    return f"{round(100 * (1 - after.mean / before.mean))}%" if before.mean else "n/a"
 
 
 def _fixes(repeats: Repeats) -> str:
+    return _percent(repeats.average("fix_rate") or 0.0)
+
+
+def _percent(share: float | None) -> str:
     """Rounded down, so that 100% means all."""
-    return f"{math.floor(100 * (repeats.average('fix_rate') or 0))}%"
+    return "" if share is None else f"{math.floor(100 * share + 1e-9)}%"

@@ -27,7 +27,7 @@ HEADER = np.dtype(
 
 _INTEGER_CHIPS = (0x0065, 0xA6DC)  # bcm43455c0
 _FLOAT_CHIPS = (0x006A, 0xE834)  # bcm4366c0
-_FOREIGN = "a datagram is not Nexmon's"
+_NOT_NEXMON = "a datagram is not Nexmon's"
 _LEGACY = np.r_[-26:0, 1:27]  # the subcarriers of a 20 MHz channel that every frame fills
 _TOP_BIT = 10  # of a frame's largest value, as other readers scale it
 
@@ -44,7 +44,7 @@ class Joiner:
         """Take the datagrams at these places in `data`."""
         for alike in runs(sizes):
             if (size := int(sizes[alike.start])) < HEADER.itemsize:
-                refuse(_FOREIGN, alike.stop - alike.start)
+                refuse(_NOT_NEXMON, alike.stop - alike.start)
                 continue
             rows = rows_at(data, starts[alike], size)
             header = _header(rows)
@@ -84,7 +84,7 @@ def _width(chanspec: int) -> int:
 def _fault(header: Ints, size: int) -> str:
     chip, width = int(header["chip"]), _width(int(header["chanspec"]))
     if header["magic"].tobytes() != MAGIC:
-        return _FOREIGN
+        return _NOT_NEXMON
     if chip not in _INTEGER_CHIPS + _FLOAT_CHIPS:
         return f"the chip {chip:#06x} is neither a bcm43455c0 nor a bcm4366c0"
     if width not in (64, 128, 256) or size < HEADER.itemsize + 4 * width:

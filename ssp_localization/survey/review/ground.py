@@ -27,7 +27,7 @@ class Layer(NamedTuple):
     scale: Scale
 
 
-class Ground(NamedTuple):
+class SurveyedGround(NamedTuple):
     positions: Floats  # [place, (x, y)], m
     floors: Ints
     spacing: float  # m
@@ -36,7 +36,7 @@ class Ground(NamedTuple):
     layers: list[Layer]
 
 
-def ground_of_survey(survey: Recording, quality: Quality | None) -> Ground:
+def ground_of_survey(survey: Recording, quality: Quality | None) -> SurveyedGround:
     if quality is None:
         raise SspError(f"{survey.source} has neither positions nor odometry to draw it by")
     survey, table = survey.usable(), np.array(quality.places, float)
@@ -53,7 +53,7 @@ def ground_of_survey(survey: Recording, quality: Quality | None) -> Ground:
         bssids, of_scans = heard_levels(survey)
         heights = (gather @ of_scans).multiply((gather @ of_scans.sign()).power(-1)).tocsr()
     spacing = usual_spacing(positions, floors, SQUARE)
-    return Ground(positions, floors, spacing, bssids, heights, layers)
+    return SurveyedGround(positions, floors, spacing, bssids, heights, layers)
 
 
 class MapReview:
@@ -72,12 +72,14 @@ class MapReview:
     def weak_places(self) -> list[Revisit]:
         return self._field.weak_places() if self._field else []
 
-    def ground(self) -> Ground:
+    def ground(self) -> SurveyedGround:
         model, spacing = self.radio_map.model, self.radio_map.calibration.spacing
         layers = [Layer("Expected error (m)", self.errors, ERROR)]
         if self._heights.nnz:
             layers.append(Layer("Access points", self._heights.getnnz(axis=1), COUNT))
-        return Ground(model.positions, model.floors, spacing, model.bssids, self._heights, layers)
+        return SurveyedGround(
+            model.positions, model.floors, spacing, model.bssids, self._heights, layers
+        )
 
     @cached_property
     def _heights(self) -> Any:

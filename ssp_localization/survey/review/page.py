@@ -19,7 +19,7 @@ from ssp_localization.core.site import SiteLayout
 from ssp_localization.formats.atomic import atomic_write, head
 from ssp_localization.formats.occupancy import OccupancyMap
 from ssp_localization.formats.site_plot import Backdrop, draw_scale
-from ssp_localization.survey.review.ground import Ground
+from ssp_localization.survey.review.ground import SurveyedGround
 from ssp_localization.survey.review.info import Facts, weak_places, worded
 from ssp_localization.survey.review.raster import Raster, as_png
 
@@ -42,7 +42,7 @@ def write_page(
     path: Path,
     title: str,
     facts: Facts,
-    ground: Ground,
+    ground: SurveyedGround,
     occupancy: OccupancyMap | None = None,
     layout: SiteLayout | None = None,
 ) -> None:
@@ -75,7 +75,7 @@ def is_page(path: Path) -> bool:
 
 
 class _Floor:
-    def __init__(self, ground: Ground, number: int, backdrop: Backdrop) -> None:
+    def __init__(self, ground: SurveyedGround, number: int, backdrop: Backdrop) -> None:
         self._ground, self._backdrop, self._places = ground, backdrop, ground.floors == number
         self.number = number
         self.name = "" if number == NO_FLOOR else f"Floor {number}"
