@@ -81,7 +81,7 @@ def command(
     fit_settings: FitSettings,
     reading: ReadSettings,
 ) -> None:
-    """Compare methods on one or more sites, and repeat the paper's experiments.
+    """Compare methods on one or more sites, as the paper does.
 
     Each site is a SURVEY and a RUN with ground truth. Every model is fitted to the survey, and
     locates the run with each tracker, beside the baselines. Writes study.md into DIR, with tables

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
-from benchmarks.datasets.tables import Site, find
+from ssp_localization.datasets.tables import Site, find
 
 MOST_LONE_SCANS = 1200
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.datasets.tables import Site, find, stack
+from ssp_localization.datasets.tables import Site, find, stack
 
 NOT_HEARD = -100
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.datasets.tables import Site, as_run, by_time, find, interpolate, stack
+from ssp_localization.datasets.tables import Site, as_run, by_time, find, interpolate, stack
 
-LOGS = "data/site1/F2/path_data_files/*.txt"
-SIZE_LIMIT = 4 << 20  # bytes; the benchmarks' figures are for the 102 logs below it, of 123
+SIZE_LIMIT = 4 << 20  # bytes; the benchmarks' figures are for the logs below it
 HELD_OUT = 5  # every fifth walk is a run
 
 
-def convert(source: Path) -> Site:
-    logs = [path for path in find(source, LOGS) if path.stat().st_size < SIZE_LIMIT]
+def convert(source: Path, floor: str) -> Site:
+    logs = find(source, f"data/{floor}/path_data_files/*.txt")
+    logs = [path for path in logs if path.stat().st_size < SIZE_LIMIT]
     walks = [as_run(f"trace{number}", _scans(path)) for number, path in enumerate(logs)]
     return stack(w for n, w in enumerate(walks) if n % HELD_OUT), stack(walks[::HELD_OUT])
 

@@ -8,11 +8,10 @@ import types
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from scipy.io import savemat
 
-from benchmarks.datasets import competition, library, logs
-from benchmarks.datasets.__main__ import main
+from ssp_localization.cli.main import main
+from ssp_localization.datasets import competition, library, logs, robot
 from ssp_localization.formats.recordings import read_recording
 
 A, B = "02:00:00:00:00:00", "02:00:00:00:00:01"
@@ -33,9 +32,12 @@ def put(tmp_path):
 
 
 @pytest.fixture
-def run(tmp_path):
-    folders = [str(tmp_path / "sources"), "-o", str(tmp_path / "data")]
-    return lambda *words: CliRunner().invoke(main, [*folders, *words], catch_exceptions=False)
+def run(tmp_path, capsys):
+    def datasets(*words):
+        code = main(["datasets", str(tmp_path / "sources"), "-o", str(tmp_path / "data"), *words])
+        return types.SimpleNamespace(exit_code=code, output="".join(capsys.readouterr()))
+
+    return datasets
 
 
 @pytest.fixture
@@ -207,6 +209,55 @@ def test_the_librarys_months_keep_their_dates(put, convert):
     assert survey == [place | {"run": "month01-trn01", "time": 62.25, A: -50}]
     assert len(runs) == 16
     assert runs[-1] == place | {"run": "month24-tst02", "time": 23 * 86400 + 62.25, B: -60}
+
+
+def test_ranges_are_grouped_into_scans_at_a_pause_or_a_repeat(put, convert):
+    lines = [(1.0, 5, 7), (1.1, 6, 2), (1.2, 8, 7), (2.0, 9, 2)]  # time, metres, responder
+    for n in (1, 2, 3):
+        name = f"FtmPE/data/Office{n}_80MHz/Office{n}_80MHz.csv"
+        text = "".join(f"{t},{10 * t},0,1.4,{m},0,0,2.2,{r}\n" for t, m, r in lines)
+        put(f"WiFi-Location-Core-PE-and-Measurement-Database/{name}", text)
+    survey, _ = convert("office-ranges")
+    same = {"run": "office2", "y": 0}
+    assert survey == [
+        same | {"time": 1.05, "x": 10.5, f"range:{A}": 6, f"range:{B}": 5},
+        same | {"time": 1.2, "x": 12, f"range:{B}": 8},
+        same | {"time": 2, "x": 20, f"range:{A}": 9},
+    ]
+
+
+def test_motor_commands_become_odometry(put, convert):
+    folder, scans = (
+        "ble-rss-fingerprints-calib2021",
+        "ts,x,y,rssi_1\n5e9,1,2,-50.4\n21.2e9,1,2,-60\n",
+    )
+    for table, log in (
+        ("calibration/calibration", "calibration/calib1"),
+        ("tests/test_robot",) * 2,
+    ):
+        put(f"{folder}/{table}_df.csv", scans)
+        put(f"{folder}/{log}_motion.txt", "0,forward,1\n10,left,1\n11.2,forward,1\n21.2,stop,1\n")
+    first, second = convert("flat-ble")[1]
+    assert (first["odom_x"], first[A]) == (1.4, -50)
+    assert [second[f"odom_{axis}"] for axis in ("x", "y", "yaw")] == [2.8, 2.8, 1.571]
+
+
+def test_a_beacons_packets_are_averaged_over_each_second(put, convert):
+    folder = "Position-Annotated-BLE-RSSI-Dataset"
+    packets = "".join(f"{half / 2},0001,beacon,{-60 - 2 * (half % 2)}\n" for half in range(24))
+    put(f"{folder}/hst/set_1/sensor10_1.5_2.5_1.85.mbd", packets)
+    put(
+        f"{folder}/trk/walk_all_sensors.mbd",
+        "7.0,0001,beacon,-70,1,3,1.8\n7.5,0001,beacon,-80,2,3,1.8\n",
+    )
+    survey, runs = convert("hall-ble")
+    assert survey == [{"time": time, "x": 1.5, "y": 2.5, A: -61} for time in (10.25, 11.25)]
+    assert runs == [{"run": "walk", "time": 7.25, "x": 1.5, "y": 3, A: -75}]
+
+
+def test_a_sweep_hears_each_access_point_in_one_of_its_seconds():
+    drive = pd.DataFrame({"time": range(17), "a": range(-50, -67, -1), "b": range(-70, -87, -1)})
+    assert robot._swept(drive).to_numpy().tolist() == [[4, -50, -71], [12, -58, -79]]
 
 
 def test_logs_are_copied_and_some_cut_short(put, run, tmp_path):

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.datasets.tables import Site, find, stack
+from ssp_localization.datasets.tables import Site, find, stack
 
 MONTHS = (1, 6, 11, 12, 15, 18, 21, 24)
 WALKS = ("tst01", "tst02")

@@ -51,8 +51,12 @@ def scan_tables(site: Site) -> Site:
     offered to another's map.
     """
     heard = dict.fromkeys(c for table in site for c in table.columns[table.notna().any()])
-    labels = [c for c in heard if c not in FACTS and not str(c).startswith(RANGE)]
-    addresses = {c: f"02:00:00:00:{n >> 8:02x}:{n & 255:02x}" for n, c in enumerate(labels)}
+    labels = dict.fromkeys(
+        c.removeprefix(RANGE) if isinstance(c, str) else c for c in heard if c not in FACTS
+    )
+    addresses: dict[Hashable, str] = {
+        c: f"02:00:00:00:{n >> 8:02x}:{n & 255:02x}" for n, c in enumerate(labels)
+    }
     survey, runs = (_scan_table(table, addresses) for table in site)
     return survey, runs
 
@@ -62,4 +66,5 @@ def _scan_table(table: pd.DataFrame, addresses: dict[Hashable, str]) -> pd.DataF
     levels = table.filter(addresses).rename(columns=addresses).dropna(axis=1, how="all").round()
     ranged = {f"{RANGE}{label}": RANGE + address for label, address in addresses.items()}
     ranges = table.filter(ranged).rename(columns=ranged).round(2)
-    return pd.concat([facts, levels, ranges], axis=1)[levels.notna().any(axis=1)]
+    is_heard = levels.notna().any(axis=1) | ranges.notna().any(axis=1)
+    return pd.concat([facts, levels, ranges], axis=1)[is_heard]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.datasets.tables import find
+from ssp_localization.datasets.tables import find
 
 SPOTS = "CSI_IPS_2020-21/01_rawdata"
 SAMPLES = "CSIKit/CSIKit/data"

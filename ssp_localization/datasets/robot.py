@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.datasets.tables import Site, as_run, by_time, find, interpolate
 from ssp_localization.core.pose import wrap_angle
+from ssp_localization.datasets.tables import FACTS, Site, as_run, by_time, find, interpolate
+
+SWEEP = 8  # scans of one second
 
 
-class Message(list):
+class Message(list[Any]):
     """Any ROS 1 message, as the list of its fields."""
 
     def __setstate__(self, fields: list[Any]) -> None:
@@ -25,8 +27,24 @@ class MessageUnpickler(pickle.Unpickler):
         return Message
 
 
-def convert(source: Path, survey: str, run: str) -> Site:
-    return _drive(source, survey), _drive(source, run)
+def convert(source: Path, drives: tuple[str, str]) -> Site:
+    survey, run = (_drive(source, name) for name in drives)
+    return survey, run
+
+
+def as_sweeps(source: Path, drives: tuple[str, str]) -> Site:
+    """As an ordinary scanner hears them: each access point in one second of every sweep."""
+    survey, run = map(_swept, convert(source, drives))
+    return survey, run
+
+
+def _swept(drive: pd.DataFrame) -> pd.DataFrame:
+    count = len(drive) // SWEEP
+    levels = drive.drop(columns=FACTS, errors="ignore")
+    rows = SWEEP * np.arange(count)[:, None] + np.arange(levels.shape[1]) % SWEEP
+    heard = pd.DataFrame(np.take_along_axis(levels.to_numpy(), rows, 0), columns=levels.columns)
+    middles = drive.filter(FACTS).iloc[SWEEP // 2 :: SWEEP][:count]
+    return middles.reset_index(drop=True).join(heard)
 
 
 def _drive(source: Path, name: str) -> pd.DataFrame:

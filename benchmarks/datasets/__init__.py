@@ -1,1 +1,0 @@
-"""Converters from the public data sets, as published, to the files that the benchmarks read."""

@@ -1,0 +1,1 @@
+"""Converters from the public data sets, as published, to scan tables."""
