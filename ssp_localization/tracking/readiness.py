@@ -72,6 +72,7 @@ class ReadinessMonitor:
         self._tracked: Pose | None = None  # at the latest fix that the scans determined
         self._driven = math.inf if is_given else 0.0  # m since the heading began to be learned
         self._was_good = is_given  # a gap in the inputs does not change it
+        self._confirmed: tuple[float, float] | None = None  # the deviations of a laser's good pose
 
     def add_odometry(self, now: float, distance: float = 0.0) -> None:
         """`distance` is the metres driven since the previous odometry."""
@@ -86,6 +87,8 @@ class ReadinessMonitor:
             self._scan_time = now
         if fix.status in (Status.TRACKING, Status.RELOCALIZED):
             self._tracked = fix.pose
+        if fix.status is Status.RELOCALIZED:
+            self._confirmed = None
 
     def judge(
         self,
@@ -98,20 +101,31 @@ class ReadinessMonitor:
         """`predicted` is the latest fix, carried forward to the latest odometry.
 
         `in_use` is the pose that the robot steers by, if that is another. Its distance from the
-        prediction adds to the deviations. A pose that a laser keeps in place does not drift.
+        prediction adds to the deviations. A pose that a laser keeps in place does not drift,
+        so once it is confirmed, a vague fix says nothing against it and the confirmation stands.
         """
-        position, heading = _deviations(predicted or self._fix, in_use)
+        confirmed = self._confirmed if has_laser and self._is_vague(predicted, limits) else None
+        position, heading = confirmed or _deviations(predicted or self._fix, in_use)
         drift = 0.0
         if predicted and predicted.pose and self._tracked and not has_laser:
             drift = self._tracked.distance_to(predicted.pose) * math.sqrt(predicted.yaw_variance)
         state = Readiness("", position, heading, now - self._scan_time, now - self._odometry_time)
-        if not (reason := self._input_problem(state, limits)):
+        if not (reason := self._input_problem(state, limits)) and not confirmed:
             reason = self._pose_problem(state, limits) if predicted else UNKNOWN_HEADING
             self._was_good = not reason
+            self._confirmed = (position, heading) if has_laser and self._was_good else None
             if self._was_good and drift > limits.ready_drift:
                 reason = "the robot has driven too far without a fix from the scans"
             state = state._replace(needs_driving=bool(reason))
         return state._replace(reason=reason)
+
+    def _is_vague(self, predicted: Estimate | None, limits: ReadinessSettings) -> bool:
+        """Whether the estimate would be too uncertain to make a robot ready."""
+        if predicted is None or self._driven < LEARNING_DISTANCE:
+            return True
+        position, heading = _deviations(predicted, None)
+        is_placed = position <= ENTRY_SHARE * limits.ready_deviation
+        return not (is_placed and limits.is_good_heading(heading**2))
 
     def _input_problem(self, state: Readiness, limits: ReadinessSettings) -> str:
         if math.isinf(state.scan_age):

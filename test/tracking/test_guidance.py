@@ -84,6 +84,21 @@ def test_dead_reckoning_lasts_until_the_drift_is_used_up_unless_a_laser_holds_th
     assert "too far" in judge(monitor, beyond).reason
 
 
+@pytest.mark.parametrize("vague", [fix(degrees=25), fix(degrees=math.nan), fix(2.0, metres=1.5)])
+def test_a_vague_fix_neither_confirms_nor_refutes_a_laser(vague):
+    monitor, laser = ReadinessMonitor(), {"in_use": Pose(0.0, 0.0, 0.0), "has_laser": True}
+    fixes = [vague, fix(), vague, fix(3.0), vague]
+    assert [judge(monitor, each, **laser).ready for each in fixes] == [0, 1, 1, 0, 0]
+
+
+def test_a_relocalization_or_silence_ends_the_trust_in_a_laser():
+    monitor, laser = ReadinessMonitor(), {"in_use": Pose(0.0, 0.0, 0.0), "has_laser": True}
+    assert judge(monitor, fix(), **laser).ready
+    assert not monitor.judge(20.0, LIMITS, None, **laser).ready
+    elsewhere = fix(10.0, degrees=math.nan, status=Status.RELOCALIZED)
+    assert not judge(monitor, elsewhere, now=21.0, **laser).ready
+
+
 def test_another_pose_is_judged_by_its_distance_from_the_estimate():
     state = judge(ReadinessMonitor(), fix(metres=0.3), in_use=Pose(0, 0.4, math.radians(12)))
     assert state[1:3] == pytest.approx((0.5, math.radians(13)))
