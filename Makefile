@@ -3,6 +3,9 @@
 DEVELOP := EXTRAS="test lint" tools/with-ros
 ESLINT := eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0
 PYTEST_ARGS ?=
+# The nodes' tests mostly wait, so more workers than cores still pay.
+WORKERS ?= 4
+PYTEST := OMP_NUM_THREADS=1 python -m pytest -p xdist -n $(WORKERS) --dist worksteal
 
 # ROS installs pytest plugins that only work with the pytest of their own day.
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
@@ -16,7 +19,7 @@ demo: ## Survey, fit and localize in the simulated building, with the real nodes
 	@tools/with-ros python scripts/demo
 
 test: lint ## Run the checkers and all tests, with nodes talking over DDS
-	SSP_REQUIRE_ROS=1 $(DEVELOP) python -m pytest $(PYTEST_ARGS)
+	SSP_REQUIRE_ROS=1 $(DEVELOP) env $(PYTEST) $(PYTEST_ARGS)
 
 lint: ## Run ruff, mypy and the import rules
 	$(DEVELOP) sh -ec 'for tool in "ruff check" "ruff format --check" mypy; do python -m $$tool; done; lint-imports'
@@ -28,7 +31,7 @@ lint-page: ## Run ESLint on the page's JavaScript; this needs Node.js
 		--config tools/eslint.config.cjs ssp_localization/web/static
 
 test-oldest: ## Run the tests that need no ROS or browser on Python 3.10, NumPy 1.21 and SciPy 1.8
-	tools/with-oldest python -m pytest --ignore test/ros --ignore test/web/test_browser.py $(PYTEST_ARGS)
+	tools/with-oldest env $(PYTEST) --ignore test/ros --ignore test/web/test_browser.py $(PYTEST_ARGS)
 
 test-install: ## Install from a wheel and from a git URL, and run the main job there
 	$(DEVELOP) python -m pytest test/release/check_install.py

@@ -35,6 +35,19 @@ def site(data):
     return read
 
 
+@pytest.fixture
+def guide(tmp_path, monkeypatch):
+    """`guide(name, language)` gives a guide's blocks of code. The test runs in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
+
+    def blocks(name, language="sh"):
+        page = (Path(__file__).parents[1] / f"docs/guides/{name}.md").read_text(encoding="utf-8")
+        return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+
+    return blocks
+
+
 BEACON = """
 def parse(text):
     return [api.Sweep([api.Reading("00:00:5e:00:53:01", float(text))], "beacon")]
@@ -45,9 +58,9 @@ BEACON = api.Source(None, api.player(parse, api.Remedies("", "")))
 
 @pytest.fixture(scope="session")
 def plugin_folder(tmp_path_factory):
-    """The package of docs/api.md with a source added, installed by pip into a folder."""
-    page = (Path(__file__).parents[1] / "docs/api.md").read_text(encoding="utf-8")
-    model, setup = re.findall(r"```\w+\n(.*?)```", page.partition("of your own")[2], re.DOTALL)[:2]
+    """The package of docs/guides/comparing.md with a source added, installed by pip into a folder."""
+    page = (Path(__file__).parents[1] / "docs/guides/comparing.md").read_text(encoding="utf-8")
+    model, setup = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1:]
     source, target = tmp_path_factory.mktemp("nearest"), tmp_path_factory.mktemp("installed")
     (source / "nearest.py").write_text(model + BEACON)
     beacon = 'entry_points={"ssp_localization.sources": ["beacon = nearest:BEACON"], '

@@ -1,4 +1,4 @@
-"""The model of docs/api.md, and a source, from a package of their own."""
+"""The model of docs/guides/comparing.md, and a source, from a package of their own."""
 
 import csv
 import json
