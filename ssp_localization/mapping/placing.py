@@ -21,6 +21,7 @@ from ssp_localization.tracking.contract import same_place
 from ssp_localization.tracking.localizer import locate
 from ssp_localization.tracking.settings import LocalizerSettings
 
+SAME_GROUND = 1.0  # m from a surveyed cell within which a track adds no new one
 MAPPED = 3.0  # m from a surveyed cell within which the map should recognize a scan
 LEAST_FIXES = 10  # `tracking` ones, that tie a drive to the map
 VAGUEST = 2.0  # m of deviation in a placed scan, or the map's error if that is more
@@ -118,7 +119,7 @@ class Placer:
                 may_be_new = used
         rows = np.flatnonzero(np.isfinite(deviations))
         gaps, nearest = self._nearest(positions[rows], floors[rows])
-        is_near = ~may_be_new[rows] | (gaps < deviations[rows])
+        is_near = ~may_be_new[rows] | (gaps < np.maximum(deviations[rows], SAME_GROUND))
         positions[rows[is_near]] = as_complex(self._map.model.positions[nearest[is_near]])
         return positions, floors, deviations
 
