@@ -99,7 +99,7 @@ FORMS = {
     "a title of known words": lambda s: "Run 3 floor 2 time x y yaw device\n" + text(s.long()),
     "a comment": lambda s: text(s.wide()).replace("\n", "\n# a door, open\n", 3),
     "empty rows": lambda s: text(s.wide()).replace("\n", "\n\n,,,\n"),
-    "trailing commas": lambda s: text(s.wide(), lineterminator=",,\n"),
+    "trailing commas": lambda s: text(s.wide()).replace("\n", ",,\n"),
     "short rows": lambda s: "".join(row.rstrip(",") + "\n" for row in text(s.wide()).split()),
     "a repeated header": lambda s: text(s.wide()[:9] + s.wide()[:1] + s.wide()[9:]),
     "a footer": lambda s: text(s.wide()) + "Exported on Monday\n",
