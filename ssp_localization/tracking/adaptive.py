@@ -28,6 +28,7 @@ from ssp_localization.tracking.belief import (
     Belief,
     Gaussian,
     Mode,
+    with_rotation,
 )
 from ssp_localization.tracking.contract import ANOTHER_SITE, SEED_INTERVAL, Layers, same_place
 from ssp_localization.tracking.correction import Correction
@@ -247,7 +248,7 @@ class AdaptiveTracker:
         step = track.odometer.step(elapsed, odometry, self._settings.max_speed)
         belief, yaw = track.belief, track.seeded_yaw
         if belief and yaw and odometry and math.isfinite(odometry.yaw):
-            belief = _with_rotation(belief, yaw[0] - odometry.yaw, yaw[1])
+            belief = _with_angle(belief, yaw[0] - odometry.yaw, yaw[1])
             step = step._replace(shift=0j)  # the seed is for now
         odometer = track.odometer.advanced(elapsed, odometry)
         moved = track._replace(stamp=max(stamp, track.stamp), odometer=odometer, seeded_yaw=None)
@@ -275,13 +276,9 @@ class AdaptiveTracker:
         return state
 
 
-def _with_rotation(belief: Belief, angle: float, variance: float) -> Belief:
+def _with_angle(belief: Belief, angle: float, variance: float) -> Belief:
     """A seeded belief, whose rotation was unknown, with that of a Gaussian angle."""
     along = np.array([math.cos(angle), math.sin(angle)])
     mean, spread = math.exp(-variance / 2) * along, math.exp(-2 * variance)
     square = (1 - spread) / 2 * np.eye(2) + spread * np.outer(along, along)
-    moments = belief.moments.copy()
-    moments[..., ROTATION, :] = mean[:, None] * moments[..., -1:, :]
-    moments[..., :, ROTATION] = moments[..., :, -1:] * mean
-    moments[..., ROTATION, ROTATION] = square * moments[..., -1:, -1:]
-    return belief._replace(moments=moments)
+    return belief._replace(moments=with_rotation(belief.moments, mean, square))

@@ -39,7 +39,6 @@ class Mode(IntEnum):
 
 TRACK = slice(Mode.WHEELS, Mode.RIVAL)  # the modes that follow one track
 DRIVEN = slice(Mode.WHEELS, Mode.SLOW)  # those among them that follow the odometry
-FREE = slice(Mode.SLOW, Mode.RIVAL)  # the others
 
 
 class Gaussian(NamedTuple):
@@ -73,6 +72,15 @@ class Gaussian(NamedTuple):
             return math.nan, math.inf
         across = cc * sin * sin - 2 * cs * cos * sin + ss * cos * cos
         return math.atan2(sin, cos), max(across, 0) / squared**2
+
+
+def with_rotation(moments: Floats, mean: Floats, square: Floats) -> Floats:
+    """Moments whose rotation has this mean and mean square, whatever the rest of the state is."""
+    moments = moments.copy()
+    moments[..., ROTATION, :] = mean[:, None] * moments[..., -1:, :]
+    moments[..., :, ROTATION] = moments[..., :, -1:] * mean
+    moments[..., ROTATION, ROTATION] = square * moments[..., -1:, -1:]
+    return moments
 
 
 class Belief(NamedTuple):

@@ -12,7 +12,15 @@ import numpy as np
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import Pose, wrap_angle
-from ssp_localization.tracking.belief import POSITION, TRACK, Belief, Gaussian, Mode
+from ssp_localization.tracking.belief import (
+    POSITION,
+    ROTATION,
+    TRACK,
+    Belief,
+    Gaussian,
+    Mode,
+    with_rotation,
+)
 from ssp_localization.tracking.contract import ANOTHER_SITE, RIVAL_SHARE, UNSURVEYED, WIDE
 
 KNOWN_HEADING = math.radians(30) ** 2  # the variance under which a heading is reported
@@ -92,6 +100,11 @@ class Summary(NamedTuple):
         ]
         agreeing = agrees @ _TRACKS
         moments = (agreeing @ by_mode.reshape(len(Mode), -1)).reshape(by_mode.shape[1:])
+        if modes[Mode.WHEELS] > 0.5:
+            # The other modes may have no heading. Like rival places, they count once they lead.
+            wheels = by_mode[Mode.WHEELS]
+            rotation = wheels[:, ROTATION] / modes[Mode.WHEELS]
+            moments = wheels + with_rotation(moments - wheels, rotation[-1], rotation[ROTATION])
         distances = weights * (agreeing / moments[-1, -1])[:, None]
         return cls(Gaussian.of(moments), floors[leader], modes, agreeing, distances, same_place)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ssp_localization.core.arrays import Floats
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.models.distances import DISTANCE_PRIOR
-from ssp_localization.tracking.belief import DRIVEN, FREE, TRACK, Belief, Mode
+from ssp_localization.tracking.belief import DRIVEN, TRACK, Belief, Mode
 from ssp_localization.tracking.motion import BY_WHEELS
 from ssp_localization.tracking.odometry import Step
 from ssp_localization.tracking.tuning import Tuning
@@ -71,10 +71,8 @@ class Switching:
             drawn = [[(1 - stays) * share + NEVER] for share in shares]
             chances[TRACK, TRACK], chances[Mode.RIVAL, rival] = stays * self._same_mode + drawn, 1
         # Errors that persist look like motion, so each scan on its own must outweigh these odds.
-        if is_parked:
-            chances[Mode.SLOW : Mode.JUMP] *= tuning.carried ** min(step.elapsed, 1)
-        else:
-            chances[FREE] *= tuning.slipping ** (sum(shares[DRIVEN]) * min(step.elapsed, 1))
+        odds = tuning.carried if is_parked else tuning.slipping ** sum(shares[DRIVEN])
+        chances[Mode.SLOW : Mode.JUMP] *= odds ** min(step.elapsed, 1)
         floors = belief.floors.take((chances * weights).argmax(axis=1))
         floors[Mode.JUMP] = NO_FLOOR
 

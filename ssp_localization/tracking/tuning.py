@@ -42,7 +42,7 @@ class Tuning:
     mode_time: float = 20.0  # s after which the mode is drawn anew, from the carrier's habits
     habit_rate: float = 0.08  # how far one scan moves those habits
     rarest: float = 0.01  # the least chance of each mode in that draw
-    skids: float = 0.02  # the share of the time that a robot skids
+    skids: float = 0.003  # the share of the time that a robot skids
     slipping: float = 0.7  # the odds, each second, of a mode that contradicts trusted odometry
     carried: float = 0.1  # the same while the odometry stands, when all scans share one error
     other_floor: float = 0.3  # the odds, at each scan, of each other floor

@@ -22,7 +22,7 @@ from ssp_localization.tracking.belief import (
     Mode,
 )
 from ssp_localization.tracking.correction import Correction
-from ssp_localization.tracking.fix import Fix
+from ssp_localization.tracking.fix import Fix, Summary
 from ssp_localization.tracking.motion import BY_WHEELS, MotionModel
 from ssp_localization.tracking.odometry import Step
 from ssp_localization.tracking.outskirts import ANY_CELL, outskirts
@@ -256,3 +256,19 @@ def test_the_misfit_on_surveyed_ground_has_a_logistic_density():
     for misfit in (-2.0, -0.4, 3.0):
         expected = stats.logistic.logpdf(misfit, -0.5, TAIL * math.sqrt(0.3**2 + 0.16))
         assert model.log_likelihood(misfit, 0.16)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("wheels", [0.6, 0.4])
+def test_a_mode_without_a_heading_takes_it_away_only_once_it_leads(wheels):
+    known, unknown = exactly(cmath.exp(0.7j)), exactly(0j)
+    unknown.covariance[ROTATION, ROTATION] = np.eye(2) / 2
+    unknown.mean[0] = 1.0
+    weights = np.full((len(Mode), 6), 1e-12)
+    weights[Mode.WHEELS, 0], weights[Mode.SKIDDING, 0] = wheels, 1 - wheels
+    mixture = belief(lambda mode, _: known if mode == Mode.WHEELS else unknown, weights)
+
+    state = Summary.of(mixture, same_place=3.0).state
+    assert state.mean[0] == pytest.approx(1 - wheels)
+    assert state.covariance[0, 0] == pytest.approx(wheels * (1 - wheels))
+    expected = (0.7, 0.0) if wheels > 0.5 else (math.nan, math.inf)
+    assert state.rotation() == pytest.approx(expected, abs=1e-6, nan_ok=True)
