@@ -100,7 +100,7 @@ class Nav2:
         self._placed = True
 
     def play(self, run, listener=None):
-        """With `LASER_RATE` laser scans a second, each once AMCL has answered the one before."""
+        """With `LASER_RATE` laser scans per second, each once AMCL has answered the one before."""
         for before, sample in zip(run.samples[:1] + run.samples, run, strict=False):
             for fraction in np.linspace(0, 1, LASER_RATE + 1)[1:].tolist():
                 stamp = self._start + sample.scan.stamp - 1 + fraction

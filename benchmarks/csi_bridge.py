@@ -53,7 +53,7 @@ def main() -> None:
         while not node.count_publishers("/wifi/csi") and bridge.poll() is None:
             spin(0.1)
         spin(2)
-        print("| Packets a second | Sent | Received | Median delay, ms | Longest, ms |")
+        print("| Packets per second | Sent | Received | Median delay, ms | Longest, ms |")
         print("|---" * 5 + "|")
         for rate in RATES:
             frames.clear()

@@ -73,7 +73,7 @@ def real_sites() -> None:
 
 def costs() -> None:
     rows = (in_fresh_process(_cost, model, site) for model in RSSI_MODELS for site in SHORT_LIST)
-    show(["Model", "Site", "Time (s)", "Memory (MB)", "Map (MB)", "ms a scan", "SSP adds"], rows)
+    show(["Model", "Site", "Time (s)", "Memory (MB)", "Map (MB)", "ms per scan", "SSP adds"], rows)
 
 
 def spots() -> None:
@@ -166,7 +166,7 @@ def _show_gains(studies: Sequence[Study]) -> None:
             "With SSP (m)",
             "Gain (%)",
             "Largest (m)",
-            "ms a scan",
+            "ms per scan",
             "SSP adds",
         ],
         rows,

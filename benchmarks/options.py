@@ -40,7 +40,7 @@ def firefly() -> None:
 def clustering() -> None:
     header = ["Site", "Points scored", "Error (m), without → with", "Change", "Without a window"]
     rows = (_clustering_row(name, site) for name, site in _sites())
-    show([*header, "ms a likelihood", "ms a scan"], rows)
+    show([*header, "ms per likelihood", "ms per scan"], rows)
 
 
 def visits() -> None:
@@ -53,14 +53,15 @@ def visits() -> None:
     labels = "simulated, 80% at five places", "simulated, anywhere"
     means = np.mean(simulated, axis=0)
     show(
-        ["Lone scans", *models], ([n, *map(_change, m)] for n, m in zip(labels, means, strict=True))
+        ["Single scans", *models],
+        ([n, *map(_change, m)] for n, m in zip(labels, means, strict=True)),
     )
     header = [f"{model}, {case}" for model in models for case in ("tracking", "no window")]
     show(["Site", *header], (_visits_row(name, models) for name in SHORT_LIST))
 
 
 def habitual_run(seed: int, share: float, count: int = 500) -> Recording:
-    """Lone scans in the simulated building, of which this share is at five favourite places."""
+    """Single scans in the simulated building, of which this share is at five favourite places."""
     rng, grid = np.random.default_rng([seed, 3]), reference_grid()
     favourite, anywhere = rng.choice(rng.choice(grid, 5), count), rng.choice(grid, count)
     places = np.where(rng.random((count, 1)) < share, favourite, anywhere)

@@ -67,7 +67,7 @@ def main() -> None:
         site.name: site.run.select(range(min(len(site.run), OTHER_SITE_SCANS))) for site in sites
     }
 
-    def foreign(site: Site) -> str:
+    def on_other_sites(site: Site) -> str:
         others = (run for name, run in beginnings.items() if name != site.name)
         return f"{max(site.figures(run).tracking for run in others):.0%}"
 
@@ -84,7 +84,7 @@ def main() -> None:
         ),
         "Error against no window, speed / 4": lambda s: against_no_window(s, 0.25),
         "Error against no window, speed x 4": lambda s: against_no_window(s, 4),
-        "`tracking` on another site's scans, most": foreign,
+        "`tracking` on another site's scans, most": on_other_sites,
     }
     changes: dict[str, Row] = {
         "First scan 8 dB weaker": lambda s: receiver(s, trials.lowered(s.run, 8, range(1))),

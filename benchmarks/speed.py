@@ -98,4 +98,4 @@ def rows() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    show(["Method", "ms a scan", "Times faster", "Fitting, s", "Peak memory, MB"], rows())
+    show(["Method", "ms per scan", "Times faster", "Fitting, s", "Peak memory, MB"], rows())

@@ -21,7 +21,7 @@ def main() -> None:
         writer.commit()
         rate = len(survey) / (time.perf_counter() - started)
         size = writer.path.stat().st_size / len(survey)
-        print(f"storing: {rate:.0f} scans a second, {size:.0f} bytes a scan\n")
+        print(f"storing: {rate:.0f} scans per second, {size:.0f} bytes per scan\n")
     for name in SHORT_LIST:
         for part, recording in zip(("survey", "runs"), read_site(name), strict=True):
             print(f"{name} {part}, true poses: {find_drift(recording)}")

@@ -58,7 +58,7 @@ BEACON = api.Source(None, api.player(parse, api.Remedies("", "")))
 
 @pytest.fixture(scope="session")
 def plugin_folder(tmp_path_factory):
-    """The package of docs/guides/comparing.md with a source added, installed by pip into a folder."""
+    """The package of docs/guides/comparing.md with a source added, installed by pip."""
     page = (Path(__file__).parents[1] / "docs/guides/comparing.md").read_text(encoding="utf-8")
     model, setup = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1:]
     source, target = tmp_path_factory.mktemp("nearest"), tmp_path_factory.mktemp("installed")

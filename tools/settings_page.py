@@ -29,15 +29,18 @@ the command line. An unknown name is an error. This page is written by `make doc
 SECTIONS = {
     LocalizerSettings: (
         "Locating",
-        "`ssp locate`, `evaluate` and `study`, and the localizer node.",
+        "These apply to `ssp locate`, `evaluate`, `study` and `view`, and to the localizer node.",
     ),
-    LocalizerParameters: ("Localizer node", "Besides those of [Locating](#locating)."),
-    FitSettings: ("Fitting", "`ssp fit`."),
-    ReadSettings: ("Reading", "Every command that reads a survey or a run."),
-    PlanSettings: ("Planning", "`ssp plan`."),
+    LocalizerParameters: (
+        "Localizer node",
+        "It also takes the settings for [locating](#locating).",
+    ),
+    FitSettings: ("Fitting", "These apply to `ssp fit` and `ssp study`."),
+    ReadSettings: ("Reading", "These apply to every command that reads a survey or a run."),
+    PlanSettings: ("Planning", "These apply to `ssp plan`."),
     SurveyParameters: ("Survey node", "See also [Surveys](survey.md)."),
-    SourceSettings: ("Sources", "`ssp scan` and the bridge node."),
-    BridgeParameters: ("Bridge node", "Besides those of [Sources](#sources)."),
+    SourceSettings: ("Sources", "These apply to `ssp scan` and to the bridge node."),
+    BridgeParameters: ("Bridge node", "It also takes the settings of [sources](#sources)."),
     EvaluatorParameters: ("Evaluator node", "See also [ROS](ros.md#evaluator)."),
     SimulatorParameters: ("Simulator node", "See also [ROS](ros.md#simulator)."),
     WebParameters: ("Web node", "In a launch file, `port` is `web.port`, and so on."),
@@ -47,7 +50,8 @@ SECTIONS = {
 def page():
     lines = [INTRODUCTION]
     for settings, (title, users) in SECTIONS.items():
-        above = settings.__base__.declarations() if settings.__base__ in SECTIONS else {}
+        listed = (base for base in settings.__mro__[1:] if base in SECTIONS)
+        above = {name for base in listed for name in base.declarations()}
         rows = [row(name, d) for name, d in settings.declarations().items() if name not in above]
         head = ["| Name | Default | Values | Meaning |", "|---|---|---|---|"]
         lines += [f"## {title}\n", f"{users}\n", *head, *rows, ""]

@@ -17,7 +17,7 @@ ERROR_PER_DISTANCE = 1.2
 class SensorCalibration:
     """Held-out scans of one sensor, matched with only the cells beyond each of DISTANCES."""
 
-    errors: tuple[float, ...]  # m: their mean error at each distance
+    errors: tuple[float, ...]  # m: the mean error of scans at each distance from the survey
     misfits: tuple[float, ...]  # their median misfit at each distance, on the model's own scale
     misfit_spread: float  # its standard deviation on surveyed ground; 0 if it is unknown
     unfamiliarity: float = 0.0  # its mean on surveyed ground; see the default model
@@ -43,15 +43,15 @@ class Calibration:
     """The defaults serve a survey that is too small to test."""
 
     spacing: float = 1.0  # m between neighbouring cells
-    tempering: float = 0.7  # the power that makes the likelihood as sure as it deserves
-    tracking_tempering: float = 1.0  # the same within a track, which models shared errors apart
+    tempering: float = 0.7  # the power to which a single scan's likelihood is raised
+    tracking_tempering: float = 1.0  # the same within a track, which models shared errors itself
     lag: float = 0.0  # s by which the receiver's readings trail the carrier
     correlation: float = 0.5  # of the errors of consecutive scans
     tested: int = 0  # how many held-out scans were located, each on its own
-    mean_error: float = 2.0  # m, of those scans, like the next two
+    mean_error: float = 2.0  # m, of the held-out scans, as are the next two
     median_error: float = 2.0
     p95_error: float = 5.0
-    sensors: tuple[SensorCalibration, ...] = ()  # for each of the model's, if they were tested
+    sensors: tuple[SensorCalibration, ...] = ()  # one for each sensor, if it was tested
 
     @property
     def error(self) -> float:

@@ -13,7 +13,7 @@ from ssp_localization.core.arrays import Bools, Floats, Ints
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.scan import Scan
 
-PERIOD = 30.0  # s of the scans' clock; the first scan in each marks its drive
+PERIOD = 30.0  # s; the first scan in each such period is remembered, to recognize its drive
 ROUNDING = 1e-3  # s by which a file may have changed a stamp
 
 

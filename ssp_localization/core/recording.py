@@ -84,7 +84,7 @@ class Recording:
         if not usable.samples:
             fault = next(sample.scan.fault() for sample in self if sample.pose)
             raise SspError(
-                f"{self.source} has no scan with both a position and sound readings; "
+                f"{self.source} has no scan with both a position and valid readings; "
                 f"in the first, {fault}"
             )
         if len(set((usable.floors == NO_FLOOR).tolist())) > 1:

@@ -21,7 +21,7 @@ Position = tuple[float, float]  # x and y in metres
 Move = Callable[[Floats], Floats]  # takes [point, (x, y)] to other positions
 
 RESOLUTION = 0.25  # m: of the scans in a square this wide, the last one's label is kept
-REACH = 5.0  # m from a place at which its label ends
+REACH = 5.0  # m from a labelled place up to which its room extends
 RELABELLED = 1.0  # m within which a later drive's label replaces an older one
 
 

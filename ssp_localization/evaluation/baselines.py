@@ -22,7 +22,7 @@ from ssp_localization.tracking.paper import FLOOR_HEIGHT, PaperTracker
 from ssp_localization.tracking.settings import LocalizerSettings
 from ssp_localization.tracking.windows import gaussian
 
-FIX_DEVIATION = 1.5  # m on each axis: what the Kalman filter expects of a memoryless fix
+FIX_DEVIATION = 1.5  # m on each axis: what the Kalman filter expects of a fix without a window
 MARKOV_SOURCES = 200  # the likeliest points, from which the hidden Markov filter moves on
 
 

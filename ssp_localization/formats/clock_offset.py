@@ -17,8 +17,8 @@ from ssp_localization.core.scan import AccessPoints, Scan
 
 # Limits on the work
 MAX_SCANS = 2000  # that are compared with each other, spread evenly over the recording
-MAX_ANCHORS = 400  # of those, the scans whose look-alikes are sought
-PARTNERS = 3  # look-alikes of each anchor
+MAX_ANCHORS = 400  # of those, the scans for which similar ones are looked for
+PARTNERS = 3  # similar scans that are paired with each of those
 COARSE_STEPS = 1000  # offsets that are tried at first, over all at which the two overlap
 
 APART = 20.0  # s; scans that are closer in time look alike whatever the offset

@@ -29,7 +29,7 @@ _SAVER_FREE_THRESH = 0.25
 @dataclass(frozen=True, eq=False)
 class OccupancyMap:
     cells: Ints  # [row, column] as in nav_msgs/OccupancyGrid: row 0 is the image's last
-    resolution: float  # m a cell
+    resolution: float  # m per cell
     origin: Pose  # of the outer corner of cell [0, 0]; AMCL and the costmap ignore its yaw
     image: Path | None = None
     notes: tuple[str, ...] = ()  # where it differs from what an image viewer or RViz shows

@@ -46,7 +46,7 @@ def join_runs(recordings: Sequence[Recording]) -> Recording:
     if len({each.at_antenna for each in recordings}) > 1:
         raise SspError(
             "a survey file holds the antenna's poses, and other runs the base's; "
-            "give the two kinds apart"
+            "use a separate command for each kind"
         )
     samples = tuple(
         sample._replace(run=f"{each.source}:{sample.run}" if sample.run else each.source)

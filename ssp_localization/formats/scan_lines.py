@@ -112,4 +112,4 @@ def _fault(error: Exception) -> str:
     cause = (
         f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition(": line")[0]
     )
-    return f"{cause}; expected a scan a line, as `ssp scan` prints them"
+    return f"{cause}; expected one scan per line, as `ssp scan` prints them"

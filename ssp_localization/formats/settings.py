@@ -26,7 +26,10 @@ class ReadSettings(Settings):
     map_frame: str = setting("map", "The frame of poses that are taken from /tf.")
     base_frame: str = setting("base_link", "The robot's frame in /tf.")
     pose_tolerance: float = setting(
-        1.0, "Interpolate a pose only between two that lie this near the scan.", unit="s", minimum=0
+        1.0,
+        "A pose is interpolated only between two that are this near to the scan in time.",
+        unit="s",
+        minimum=0,
     )
     column: tuple[str, ...] = setting(
         (), "NAME=TITLE says what a table's column holds, as in rssi=Power or ap=room*."

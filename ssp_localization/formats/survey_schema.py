@@ -15,7 +15,7 @@ from ssp_localization.core.scan import KINDS, Scan, Table
 
 APPLICATION_ID = int.from_bytes(b"SSPS", "big")
 FORMAT = 2
-BATCH = 200  # scans a query: a reader holds up the writer for no longer than one query
+BATCH = 200  # scans per query, so that a reader never holds up the writer for long
 
 _PARTS = {table.name: table for kind in KINDS.values() for table in kind.tables}
 

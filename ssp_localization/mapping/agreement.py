@@ -11,9 +11,10 @@ from ssp_localization.core.estimate import Estimate, Status
 from ssp_localization.core.pose import NO_FLOOR
 
 PLACE = 3.0  # m of travel whose scans count as one measurement
-SHARED = 3.0  # places that share the map's error
+SHARED = 3.0  # consecutive places that share one error of the map
 JITTER = 0.25  # m by which a parked robot's pose may wander
-JUMP = 4.0  # times its usual step, and at least this many metres, at which a path is broken
+# A path is broken where a step is this many times the usual one, and at least this many metres.
+JUMP = 4.0
 NEIGHBOURS = 3  # places on either side that vote on a place
 WINDOWS = (4, 16, 64, 256)  # places on either side over which a shift is looked for
 LIMIT = 12.0  # squared deviations, which chance exceeds once in 400

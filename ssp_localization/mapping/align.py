@@ -25,7 +25,7 @@ from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.tracking.localizer import locate
 from ssp_localization.tracking.settings import LocalizerSettings
 
-USUAL_MISS, LEAST_MISS = 1.5, 0.5  # m, of a position from Wi-Fi
+USUAL_MISS, LEAST_MISS = 1.5, 0.5  # m: the usual and the least error of a position from Wi-Fi
 PLACE = 4.0  # m: positions in one square of this width share their error
 FEWEST_PLACES = 4
 MAX_DEVIATION = 0.75  # m that an alignment may add, or half of the map's own error if that is more
@@ -36,12 +36,12 @@ class Offset:
     """A rigid motion that takes some positions onto others, and how well they pin it down."""
 
     motion: Motion
-    centre: complex  # of the positions that it moves
-    radius: float  # m, of those about their centre
-    places: int  # that they cover
+    centre: complex  # m: the mean of the positions that were aligned
+    radius: float  # m: their spread about that centre
+    places: int  # how many separate places they cover
     distance: float  # m that it moves them, on average
-    before: float  # m: the median miss without it,
-    after: float  # and with it
+    before: float  # m: the median distance from fix to pose before the alignment
+    after: float  # m: the same after it
     left_out: tuple[tuple[float, float], ...] = ()  # s: spans whose poses the scans contradict
 
     def __call__(self, positions: Floats) -> Floats:

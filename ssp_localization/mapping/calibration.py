@@ -26,16 +26,18 @@ from ssp_localization.models.registry import MODELS
 from ssp_localization.models.settings import FitSettings
 
 TEMPERINGS = 2 ** np.arange(-9, 2.5, 0.5, dtype=np.float32)
-CLEARLY_BETTER = 1.03  # gaps in a held-out survey favour smooth models
+# A smoother model must lower the error by this factor, since the gaps in a held-out survey favour
+# it.
+CLEARLY_BETTER = 1.03
 AS_GOOD = 1.02  # errors within this factor of the best count as equal to it
 TESTED_SCANS, MOST_REVIEWED = 600, 3000
 SHARED_WITHIN = 3.0  # m
 LARGEST_SAMPLE = 20_000  # scans around the middle of a survey that stand for all of it
 LEAST_MOVING = 100  # scans in motion that it takes to measure a lag
-CLEARLY = 0.65  # the share of them that must trail
+CLEARLY = 0.65  # the share of their fixes that must lag behind the carrier
 LONGEST_LAG = 10.0  # s
 HOLES = 150  # held-out scans around which holes are cut
-LEAST_SPREAD = 0.1  # of the misfit, as in a survey without noise
+LEAST_SPREAD = 0.1  # the smallest deviation of the misfit, for a survey without noise
 
 
 class Trial(NamedTuple):
@@ -158,7 +160,7 @@ def _measured(
     model: type[Model], survey: Recording, held_out: HeldOut, trial: Trial
 ) -> Calibration:
     errors, tempering = trial.errors[trial.modest], float(TEMPERINGS[trial.modest])
-    # Gaps in a held-out survey favour dull likelihoods, so a prior is met halfway.
+    # Gaps in a held-out survey favour flat likelihoods, so go halfway to the usual value.
     tempering = math.sqrt(tempering * (model.usual_tempering or tempering))
     median, p95 = np.percentile(errors, [50, 95]).tolist()
     return Calibration(

@@ -12,16 +12,18 @@ from ssp_localization.core.wording import counted
 from ssp_localization.mapping.fingerprints import ELSEWHERE, Fingerprints
 from ssp_localization.mapping.slam.solve import close_loops
 
-PARTS, PART = 6, 500  # of a large survey that are compared, and the scans in each
+PARTS, PART = 6, 500  # how many stretches of a large survey are compared, and their scans
 MOST_TRIED = 300  # fingerprints
 SPACING = 1.0  # m of travel between fingerprints
-LEAST_STEP, LONGEST_STEP = 0.02, 6.0  # m between scans: a move, and a jump to another path
+LEAST_STEP, LONGEST_STEP = 0.02, 6.0  # m between scans: less is a stop, and more is another path
 SHARP = 0.7  # rad: a turn from one step to the next that a driven path seldom has
 OWN_PASS = 15.0  # m of travel over which the poses are trusted
-MATCH = 0.7  # of the least difference that a pass shows between different places
+# Two fingerprints match if they differ by less than this share of the smallest difference between
+# separate places.
+MATCH = 0.7
 ROUNDING = 0.01  # a difference that places which all sound the same can show
 APART = 5.0  # m: poses further apart than this are different places
-SHARE = 1 / 3  # of the revisits; chance matches occur too, but fewer
+SHARE = 1 / 3  # the share of the revisits that must disagree; chance explains fewer
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Drift:
     contradictions: int = 0  # those among them whose poses lie apart
     worst: float = 0.0  # m
     places: tuple[tuple[float, ...], ...] = ()  # the two positions of the worst
-    found: bool = False  # whether closing the loops resolves them, which look-alikes defy
+    found: bool = False  # whether closing the loops resolves them, which shows that the poses drift
 
     @property
     def suspected(self) -> bool:
@@ -78,7 +80,7 @@ def find_drift(survey: Recording) -> Drift:
     except SspError:  # no robot drove these
         return drift
     gaps = abs(np.diff(positions[slam.closures]))
-    mended = np.sum(gaps > APART) > SHARE / 2 * len(gaps) and slam.dissent < SHARE
+    mended = np.sum(gaps > APART) > SHARE / 2 * len(gaps) and slam.outlier_share < SHARE
     return replace(drift, found=bool(mended and not slam.problem()))
 
 

@@ -8,9 +8,10 @@ from scipy import sparse
 from ssp_localization.core.arrays import Floats, Ints
 from ssp_localization.core.scan import UNHEARD_DBM, Readings, Scan
 
-POWER = 1.5  # of a level's height above silence, so that strong access points lead
+# Levels above silence are raised to this power, so that strong access points count most.
+POWER = 1.5
 SMOOTHING = 1.4  # m of travel: the deviation of the window that averages out fading
-YARDSTICK = 4.0  # m: places this far apart differ by 1
+YARDSTICK = 4.0  # m: differences are scaled so that places this far apart differ by 1
 ELSEWHERE = 1000.0  # m of travel to put between stretches that are not neighbours
 LOCALLY = 8.0  # m of travel over which that difference is averaged
 

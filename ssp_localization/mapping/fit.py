@@ -126,7 +126,7 @@ def admitted(survey: Recording, settings: FitSettings) -> Recording:
 
 def _left_out(survey: Recording, usable: Recording, used: Recording) -> Iterator[str]:
     if left_out := len(survey) - len(usable):
-        yield f"left out {left_out} of {len(survey)} scans: no position or no sound readings"
+        yield f"left out {left_out} of {len(survey)} scans: no position or no valid readings"
     if left_out := len(usable) - len(used):
         yield f"left out {left_out} scans that do not have {used.scans[0].shape}"
 

@@ -17,13 +17,13 @@ from ssp_localization.core.recording import Recording
 FOLDS = 4
 JITTER = 0.25  # m by which a parked robot's pose may wander
 SQUARE = 1.0  # m
-STOP_SURPLUS = 4  # times the usual number of scans in a square
+STOP_SURPLUS = 4  # a square with this many times the usual number of scans is a stop
 STRETCHES = (64.0, 16.0, 4.0)  # m of travel, longest first
 SHORTEST_STRETCH = 2.0  # m
-LEAST_SCANS = 4  # in a stretch; caches repeat values over about this many
-COVERED = 0.25  # m from a held-out scan to one that was kept, for three scans in four
+LEAST_SCANS = 4  # the fewest in a stretch, since caches repeat values for about this many
+COVERED = 0.25  # m: three in four held-out scans must lie this near to a kept one
 STOPS_APART = 0.75  # m between distinct positions, in a survey of stops
-NEAR = 2.0  # m, likewise for half the scans, if whole runs are held out
+NEAR = 2.0  # m: if whole runs are held out, half of their scans must lie this near to a kept one
 
 
 def split_into_folds(survey: Recording) -> Ints:

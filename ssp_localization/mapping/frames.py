@@ -11,9 +11,10 @@ from ssp_localization.models.levels import level_table
 from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.tracking.localizer import Localizer
 
-TRIED = 400  # positions of the old map
+TRIED = 400  # positions of the old map that are looked for in the new one
 NOTICEABLE = 0.5  # m by which a floor plan may be off unnoticed
-EXPLAINS = 0.75  # of the misses at most remain after a true motion; moved access points leave more
+# A true change of frame leaves at most this share of the error. Moved access points leave more.
+EXPLAINS = 0.75
 
 
 def frame_change(old: RadioMap, new: RadioMap) -> Offset | None:
@@ -33,9 +34,9 @@ def frame_change(old: RadioMap, new: RadioMap) -> Offset | None:
         pose = localizer.update(scan).pose
         located.append(pose[:2] if pose else (math.nan, math.nan))
     offset = find_offset(model.positions[rows], np.array(located))
-    if offset is None or (doubt := offset.deviation(model.positions)) == math.inf:
+    if offset is None or (deviation := offset.deviation(model.positions)) == math.inf:
         raise SspError("the old and the new map have too little in common to compare their frames")
     is_clear = (
-        offset.distance > max(NOTICEABLE, 2 * doubt) and offset.after < EXPLAINS * offset.before
+        offset.distance > max(NOTICEABLE, 2 * deviation) and offset.after < EXPLAINS * offset.before
     )
     return offset if is_clear else None

@@ -23,7 +23,7 @@ from ssp_localization.tracking.settings import LocalizerSettings
 
 SAME_GROUND = 1.0  # m from a surveyed cell within which a track adds no new one
 MAPPED = 3.0  # m from a surveyed cell within which the map should recognize a scan
-LEAST_FIXES = 10  # `tracking` ones, that tie a drive to the map
+LEAST_FIXES = 10  # `tracking` fixes that a drive needs to count as being on this site
 VAGUEST = 2.0  # m of deviation in a placed scan, or the map's error if that is more
 SOUND_WHEELS = 0.9  # the share of the scans whose odometry must agree, before it may add ground
 LEAST_HEARD = 0.75  # of the usual number of access points; a receiver of one band hears about half
@@ -37,8 +37,8 @@ class Placed(NamedTuple):
 
     samples: list[Sample]  # with the antenna's position and the map's floor
     deviations: Floats  # [sample], m; 0 at a pose of its own
-    left_out: Counter[str]  # the other scans, by what is the matter with them
-    wrong_poses: int  # that contradict the scans
+    left_out: Counter[str]  # the number of other scans, by the reason for leaving them out
+    wrong_poses: int  # how many of the drive's own poses contradict the scans
     fixes: list[Estimate]  # by Wi-Fi alone
 
 
@@ -68,7 +68,7 @@ class Placer:
         is_placed, matter = is_sound & (deviations <= max(VAGUEST, self._error)), UNPLACED
         if fixes.tracking.sum() < min(LEAST_FIXES, len(drive)):
             is_placed &= posed & ~np.isin(floors, self._map.model.floors)
-            matter = "are in a drive that has hardly a sure fix on this map"
+            matter = "are in a drive that this map can hardly locate"
         elif (share := self._share_heard(drive, fixes)) < LEAST_HEARD:
             is_placed[:] = False
             matter = (

@@ -9,8 +9,8 @@ import numpy as np
 
 from ssp_localization.core.arrays import Floats
 
-TRIALS = 100  # pairs of points that each propose a motion
-JUDGES = 300  # points that choose among the proposals
+TRIALS = 100  # RANSAC samples, each a pair of points
+JUDGES = 300  # points on which each sample's inliers are counted
 
 
 class Motion(NamedTuple):

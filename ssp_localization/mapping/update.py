@@ -25,8 +25,8 @@ from ssp_localization.models.radio_map import RadioMap
 from ssp_localization.models.settings import FitSettings
 from ssp_localization.tracking.settings import LocalizerSettings
 
-MOST_SOURCES = 50  # that a map's origin names
-COMPARED_SCANS = 2000  # that are located again on the new map
+MOST_SOURCES = 50  # files that a map's origin lists by name
+COMPARED_SCANS = 2000  # the most scans that are located again, to report the new map's fit
 TESTED_FOLDS = 2
 LEAST_TESTED = 50  # held-out scans that renew the expected error
 

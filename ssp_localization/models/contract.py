@@ -57,8 +57,8 @@ class Model(ABC):
     version: ClassVar[int] = 1  # raise it when the saved parts change, in name or in meaning
     tracker: ClassVar[str] = "adaptive"  # what `--tracker auto` takes
     tested_folds: ClassVar[int] = 4  # fewer, if fitting is slow
-    usual_tempering: ClassVar[float | None] = None  # a prior for the calibration's
-    tracking_tempering: ClassVar[float | None] = None  # that within a track, if it is known
+    usual_tempering: ClassVar[float | None] = None  # the tempering to expect before calibration
+    tracking_tempering: ClassVar[float | None] = None  # a fixed tempering within a track, if any
 
     positions: Floats  # [position, (x, y)], m
     floors: Ints  # [position]

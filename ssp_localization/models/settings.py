@@ -23,7 +23,7 @@ class FitSettings(Settings):
     )
     min_deviation: float = setting(
         4.0,
-        "Floor on the width of the densities of horus, dgd, lognormal and gp.",
+        "The smallest standard deviation of a level in horus, dgd, lognormal and gp.",
         unit="dB",
         minimum=0.1,
         maximum=100,

@@ -25,7 +25,10 @@ class PoseParameters(Settings):
         3.0, "Longest wait for the pose at a scan's stamp.", unit="s", minimum=0, maximum=60
     )
     pose_tolerance: float = setting(
-        1.0, "Furthest that a topic's pose may lie from a scan, either side.", unit="s", minimum=0
+        1.0,
+        "A pose is interpolated only between messages that are this near to the scan in time.",
+        unit="s",
+        minimum=0,
     )
 
 
@@ -35,7 +38,7 @@ class MapParameters(Settings):
 
     map: str = setting("", "The radio map that `ssp fit` wrote.")
     site: str = setting(
-        "", "The site file with rooms and named points; empty takes the one beside the map, if any."
+        "", "The site file with rooms and named points. By default, the one beside the map."
     )
 
     @property
@@ -54,7 +57,9 @@ class PlayerParameters(Settings):
     """Of a node that replay.launch.py starts."""
 
     player: str = setting(
-        "", "The node of a paused `ros2 bag play`; `ready` is logged once that has found this one."
+        "",
+        "Set by replay.launch.py: the node name of the paused `ros2 bag play` that must discover "
+        "this node before it starts.",
     )
 
 

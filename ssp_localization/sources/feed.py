@@ -157,5 +157,5 @@ class Feed:
             self.report(f"allow needs the transmitters; {remedy}")
         self.access_points.update(dict.fromkeys(sorted(admitted - {""})))
         if len(self.access_points) > 1 and not self.settings.allow:
-            self.note("CSI comes from several transmitters; keep those that stay put with allow")
+            self.note("CSI comes from several transmitters; list the fixed ones in allow")
         return np.array([sender in admitted for sender in packets.transmitters.tolist()], bool)

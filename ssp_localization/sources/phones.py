@@ -16,7 +16,7 @@ from ssp_localization.sources.recent import Recent
 MAX_NAME = 64  # characters
 LONGEST_SWEEP = 8.0  # s
 PROMPT = 3.0  # s between two posts
-CLOCK_DRIFT = 1e-3  # s a second by which a phone's clock may fall behind ours
+CLOCK_DRIFT = 1e-3  # s per second by which a phone's clock may fall behind ours
 LOCATION_OFF = "turn on Location and Wi-Fi on the phone"
 ROTATING = "Bluetooth devices whose addresses may be rotating, as phones' are, are left out"
 

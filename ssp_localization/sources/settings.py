@@ -27,40 +27,62 @@ class SourceSettings(Settings):
     allow: tuple[str, ...] = setting((), "Keep only these BSSIDs and beacons; * matches anything.")
     deny: tuple[str, ...] = setting((), "Drop these BSSIDs and beacons; * matches anything.")
     channels: str = setting(
-        "", "Keep only these channels or MHz, such as 1,6,11,5180; radios tune to no others."
+        "", "Use only these channels or frequencies in MHz, such as 1,6,11,5180."
     )
     interval: float = setting(
-        1.0, "Least time between two sweeps; monitor and ble average over it.", unit="s", minimum=0
+        1.0,
+        "The least time between two sweeps. monitor and ble average their readings over it.",
+        unit="s",
+        minimum=0,
     )
     timeout: float = setting(
-        20.0, "End a call or a sweep that takes longer.", unit="s", minimum=0.1
+        20.0,
+        "Give up on a sweep, or on a call of another program, after this time.",
+        unit="s",
+        minimum=0.1,
     )
     serial: str = setting(
         "", "adb: which phone, as `adb devices` lists it; esp32, ble: a board's port."
     )
-    baud: int = setting(0, "esp32: 0 tries 115200 and 921600.", minimum=0, maximum=20_000_000)
+    baud: int = setting(
+        0, "esp32: the baud rate. 0 tries 115200 and 921600.", minimum=0, maximum=20_000_000
+    )
     bluetooth: bool = setting(False, "esp32: also scan for Bluetooth beacons, between the sweeps.")
     interface: str = setting(
-        "", "monitor, iw, nmcli, wpa, ble: which radio; empty takes the first."
+        "", "monitor, iw, nmcli, wpa, ble: which radio to use. By default, the first."
     )
     ranges: bool = setting(False, "iw: also measure ranges to access points that offer Wi-Fi RTT.")
     sweep: bool = setting(False, "wpa: start sweeps too, which may stall the link.")
     address: str = setting("127.0.0.1", "http, csitool, nexmon: the address to listen on.")
     port: int = setting(
-        0, "http, csitool, nexmon: the port; 0 takes 8005, 8090 and 5500.", minimum=0, maximum=65535
+        0,
+        "http, csitool, nexmon: the port to listen on. 0 means 8005, 8090 and 5500, respectively.",
+        minimum=0,
+        maximum=65535,
     )
     token_file: str = setting(
-        "", "http: holds the secret that starts each path off loopback; empty takes $SSP_TOKEN."
+        "",
+        "http: the file with the token that senders on other computers must give. By default, "
+        "$SSP_TOKEN is used.",
     )
     peers: tuple[str, ...] = setting(
-        (), "csitool, nexmon: the addresses or networks that may send; required off loopback."
+        (),
+        "csitool, nexmon: the addresses or networks that may send. Required unless address is a "
+        "loopback address.",
     )
-    follow: bool = setting(False, "Publish what is being appended to the file, a CSI log.")
+    follow: bool = setting(False, "Keep reading a CSI log while another program appends to it.")
     transport: str = setting(
         "tcp", "csitool: where packets come from without a file.", choices=("tcp", "netlink")
     )
-    netlink_group: int = setting(26, "csitool: 25 on old kernels.", minimum=1, maximum=255)
-    packets: int = setting(10, "CSI packets a scan (the paper's H).", minimum=1, maximum=1000)
+    netlink_group: int = setting(
+        26,
+        "csitool: the driver's netlink group, which is 25 on old kernels.",
+        minimum=1,
+        maximum=255,
+    )
+    packets: int = setting(
+        10, "The number of CSI packets per scan (the paper's H).", minimum=1, maximum=1000
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -40,20 +40,26 @@ class RecordingSettings(Settings):
     )
     scans_per_point: int = setting(SCANS_PER_POINT, "Scans for each stop or call.", minimum=1)
     settle_time: float = setting(
-        1.0, "Stillness before a sweep that makes it a stop's.", unit="s", minimum=0.1, maximum=30
+        1.0,
+        "How long the robot must stand still before a scan counts for a stop.",
+        unit="s",
+        minimum=0.1,
+        maximum=30,
     )
     floor: int = setting(
         NO_FLOOR, "The floor being surveyed; the default means none.", minimum=NO_FLOOR, maximum=999
     )
     room: str = setting("", "The room being surveyed, which labels its scans; empty means none.")
     device: str = setting(
-        "", "Store only this receiver's or carrier's scans; empty takes the first carrier."
+        "",
+        "Store only the scans of this receiver or carrier. By default, the first carrier that is "
+        "heard.",
     )
     antenna_x: float = setting(0.0, "The antenna's offset ahead of the robot's origin.", unit="m")
     antenna_y: float = setting(0.0, "The antenna's offset to the left.", unit="m")
     max_deviation: float = setting(
         MAX_DEVIATION,
-        "Keep out scans whose pose has a larger standard deviation.",
+        "Reject scans whose pose has a larger standard deviation than this.",
         unit="m",
         minimum=0,
     )

@@ -12,26 +12,27 @@ from ssp_localization.tracking.windows import WINDOWS
 class LocalizerSettings(Settings):
     max_speed: float = setting(
         4.0,
-        "The carrier's top speed. The paper's tracker needs it; the adaptive one learns the pace.",
+        "The top speed of the robot or walker. The paper's tracker needs it; the adaptive one "
+        "learns the usual speed.",
         unit="m/s",
         minimum=0.001,
     )
     sigma: float = setting(
         0.0,
-        "Width of the window; 0 takes max_speed times the time since the previous scan.",
+        "The width of the window. 0 uses max_speed times the time since the previous scan.",
         unit="m",
         minimum=0,
     )
     window: str = setting(
         "auto",
-        "The prior around the previous position. auto is the tracker's own, which for the "
-        "paper's is gaussian; a named shape selects the paper's tracker.",
+        "The shape of the window around the previous position. auto leaves it to the tracker, "
+        "none locates each scan on its own, and any other shape selects the paper's tracker.",
         choices=("auto", *WINDOWS),
     )
     top_k: int = setting(
         0,
-        "Average the best K points, with the paper's tracker. 0 leaves it to the tracker: the "
-        "paper's takes 3, the adaptive one the posterior mean.",
+        "How many of the likeliest points the paper's tracker averages. 0 means 3 for that "
+        "tracker, and the posterior mean for the adaptive one.",
         minimum=0,
     )
     odometry: bool = setting(True, "Use odometry whenever it is present.")
@@ -50,15 +51,15 @@ class LocalizerSettings(Settings):
     )
     visit_prior: float = setting(
         0.0,
-        "Where no window applies, the share of the prior that follows the carrier's earlier "
-        "fixes; 0 is uniform.",
+        "For fixes without a previous position, the share of the prior that favours places "
+        "visited earlier. 0 is uniform.",
         minimum=0,
         maximum=0.99,
     )
     tracker: str = setting(
         "auto",
-        "auto takes the paper's tracker for the paper's RSSI models and whenever one of its "
-        "options is named, and otherwise the adaptive one.",
+        "Which tracker to use. auto picks the paper's for the paper's RSSI models and whenever "
+        "one of its options is set, and otherwise the adaptive one.",
         choices=("auto", "adaptive", "paper"),
     )
 

@@ -10,5 +10,7 @@ class ServerSettings(Settings):
     address: str = setting("127.0.0.1", "The address to listen on; any other needs a token.")
     port: int = setting(8080, "The page's port; 0 takes a free one.", minimum=0, maximum=65535)
     token_file: str = setting(
-        "", "Holds the secret that starts the page's path off loopback; empty takes $SSP_TOKEN."
+        "",
+        "The file with the token that browsers on other computers must give. By default, "
+        "$SSP_TOKEN is used.",
     )

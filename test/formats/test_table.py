@@ -141,7 +141,7 @@ def test_a_row_between_spaces_needs_every_cell(tmp_path):
         ("lon,lat,ap1 -0.0671,39.9925,-50 -0.0675,39.9929,-52", "degrees of latitude"),
         ("x,y,ap1 -0.0671,39.9925,-50 -0.0675,39.9929,-82", "degrees of latitude"),
         ("x,y,yaw,ap1 1,2,10,-50 1,3,95,-50", "yaw looks like degrees"),
-        ("time,bssid,rssi 1,a,-50 2,b,-50 3,c,-50", "every row stands alone"),
+        ("time,bssid,rssi 1,a,-50 2,b,-50 3,c,-50", "a scan of its own"),
         ("time,bssid,rssi 1,a,-50 ,b,-50", "line 3 lacks its time"),
         ("scan,x,y,bssid,rssi 1,0,0,a,-50 1,5,0,a,-60", "scan elsewhere"),
         ("x,y,file 1,2,absent.dat", "line 2, column file.*absent.dat"),

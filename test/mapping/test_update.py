@@ -79,7 +79,7 @@ def test_drives_that_cannot_be_placed_or_hear_too_little_are_left_out(radio_map)
     foreign, good = replaced(robot_drive(0, 1, laps=1), 6), robot_drive(0, 2, laps=1)
     done = update(radio_map, [foreign, good, trials.strongest(good, 5)])
     assert done.posed + done.located == len(good)
-    assert "sure fix" in done.notes[0]
+    assert "hardly locate" in done.notes[0]
     assert "as many access points" in done.notes[1]
     with pytest.raises(SspError, match="no drive could be placed"):
         update(radio_map, foreign)

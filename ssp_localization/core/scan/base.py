@@ -43,7 +43,7 @@ class Scan(ABC):
     default_model: ClassVar[str]
     topic: ClassVar[str]
     message: ClassVar[str]  # the name of its file in msg/; its fields never change
-    full_message: ClassVar[str]  # likewise, of the one that holds all of it
+    full_message: ClassVar[str]  # the name of the message that also holds ranges or transmitters
     tables: ClassVar[tuple[Table, ...]]
 
     stamp: float  # s, the time of measurement

@@ -16,7 +16,9 @@ from ssp_localization.formats.bag.streams import PoseTopic, TransformTree
 from ssp_localization.formats.bag.topics import Topics, is_named_truth, is_static, only
 from ssp_localization.formats.settings import ReadSettings
 
-_SLIP = 1.0  # m by which the robot's poses and its odometry may differ, beside half the way
+# The robot's poses and its odometry may differ by this many metres, plus half of the distance
+# driven.
+_SLIP = 1.0
 _STEP = 1.0  # s between the poses at which the two are compared
 
 
@@ -122,7 +124,7 @@ class PoseCollector:
         if np.ptp(steps, axis=1).sum() <= _SLIP + steps.max(axis=1).sum() / 2:
             return True
         self._notes.append(
-            f"{topic} is passed over, since it does not move as the odometry does; "
+            f"{topic} is not used, since it does not move as the odometry does; "
             "--truth-topic takes it"
         )
         return False

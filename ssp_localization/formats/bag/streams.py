@@ -20,7 +20,9 @@ from ssp_localization.formats.messages import frame_name, is_rotation, seconds
 
 MAX_BACKWARD_JUMP = 10.0  # s; less is a late message, more is a clock that was started again
 MAX_INVALID = 0.05  # orientations for each valid one, in a topic whose headings are trusted
-MAX_BRIDGED = 0.5  # m of odometry from a pose; AMCL speaks every 0.25 m, and not at stops
+# The most odometry, in metres, that may carry a pose. AMCL publishes every 0.25 m, and not at
+# stops.
+MAX_BRIDGED = 0.5
 
 
 class PoseTopic:

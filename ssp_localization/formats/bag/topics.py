@@ -71,7 +71,7 @@ class Topics:
                 candidates.append(topic)
             else:
                 self._notes.append(
-                    f"{topic} is passed over, since its frame {self.frame(topic)!r} is not known "
+                    f"{topic} is not used, since its frame {self.frame(topic)!r} is not known "
                     "to be fixed; if it is, make it --map-frame"
                 )
         return [topic for topic in candidates if is_named_truth(topic)] or [

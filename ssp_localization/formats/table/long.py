@@ -43,8 +43,8 @@ def long_scans(rows: pd.DataFrame, shared: str, notes: list[str]) -> tuple[pd.Da
     alone = [min(group.levels) for group in groups if len(group.levels) == 1]
     if len(alone) > 0.9 * len(groups) and len(set(alone)) > 2:
         raise SspError(
-            "nearly every row stands alone; give the rows of one scan the same time, or name the "
-            "column that numbers the scans with --column scan=TITLE"
+            "nearly every row forms a scan of its own; give the rows of one scan the same time, "
+            "or name the column that numbers the scans with --column scan=TITLE"
         )
     scans = ({bssid: level for bssid, level in g.levels.items() if level < 0} for g in groups)
     readings: list[Any] = [(tuple(scan), np.array([*scan.values()], float), {}) for scan in scans]

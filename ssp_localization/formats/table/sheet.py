@@ -95,7 +95,7 @@ class Sheet:
             if row == heading or not row.strip(blank):
                 continue
             if not row[0].isdigit() and self._is_remark(text, row, is_short):
-                self.notes.append(f"line {number} is no scan and is left out")
+                self.notes.append(f"line {number} is not a scan and is left out")
             elif is_short and text[-1] not in "\r\n" and previous.count(separator) >= gaps:
                 self.notes.append(f"the last line, {number}, is cut off and is left out")
             elif separator == " " and len(row.split()) <= gaps:

@@ -21,11 +21,14 @@ from ssp_localization.mapping.slam.path import Path
 
 AVERAGED = 3  # scans on either side
 LOCALLY = 101  # scans over which the usual change is found
-JUMP = 2.0  # times the squared change over a YARDSTICK, beyond which the robot has been moved
-WANDERING = 0.2  # the same during a stop; people and doors cause less
+# The robot has been moved if its scans change by this many times the usual squared change over one
+# YARDSTICK.
+JUMP = 2.0
+WANDERING = 0.2  # the same limit during a stop; people and doors cause less change
 TURNED = 0.2  # rad
 SMALLEST_FLOOR = 15.0  # m of travel
-ABOVE, STACKED = 2.0, 0.25  # floors lie within this many metres of each other, for this share
+# Two floors are stacked if this share of one lies within this many metres of the other.
+ABOVE, STACKED = 2.0, 0.25
 
 
 class Jumps:

@@ -24,7 +24,7 @@ from ssp_localization.mapping.slam.shapes import (
 )
 from ssp_localization.mapping.slam.tuning import Tuning
 
-DRIFTS = 40  # to either side, tried for a piece whose own matches leave its drift open
+DRIFTS = 40  # heading drifts tried in each direction, if a piece's own matches do not fix it
 CLEARLY = 10.0  # nats by which matches must outweigh a drive's own continuation
 
 
@@ -66,8 +66,10 @@ class Layout:
             placed = np.zeros(len(self._path), bool)
             placed[scans] = True
             scans = self._grow(placed, left)
-            doubt = min(ambiguity(self._shapes[number]) for number in {seed, *(before - left)})
-            yield Group(scans, doubt)
+            least_ambiguity = min(
+                ambiguity(self._shapes[number]) for number in {seed, *(before - left)}
+            )
+            yield Group(scans, least_ambiguity)
 
     def _grow(self, placed: Bools, left: set[int]) -> Ints:
         """Add pieces, the best tied first, for as long as one fits."""
@@ -141,4 +143,4 @@ def _support(matches: Pairs, gaps: Floats, extent: float) -> float:
     """Nats in favour of these gaps, against ends that lie anywhere in `extent` square metres."""
     variance = 2 * TOLERANCE**2
     odds = (1 + extent / variance) * np.exp(-(abs(gaps) ** 2) / variance / 2)
-    return float(matches.proof @ np.log1p(odds))
+    return float(matches.evidence @ np.log1p(odds))

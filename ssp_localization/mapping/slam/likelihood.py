@@ -24,7 +24,7 @@ KERNEL_DEVIATION = 0.7
 SAME_PASS = 3.0  # m of travel over which scans share what people and doors do to them
 BLUR = 0.3  # m: an observation is a mean over some ground, which rounds the kernel's peak
 PASSES, PLACE = 4, 1.5  # only the first few observations in a square of this width predict others
-GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, however many are taken
+GOLDEN = (5**0.5 - 1) / 2  # the golden ratio, whose multiples modulo 1 are evenly spread
 BATCH = 2000  # observations whose matrices are in memory at once
 
 

@@ -18,9 +18,10 @@ from ssp_localization.mapping.slam.path import Path
 
 SPACING = 0.6  # m of travel between fingerprints
 REVISIT = 6.0  # m of travel after which a place can be met again
-PASSES = 2  # of the same ground that a scan is matched with, in its piece and before it
+PASSES = 2  # the most earlier passes of the same ground that a scan is matched with
 CORRELATION = 2.5  # m of travel over which matches share their error
-SAME_PLACE, UNLIKE = 1.0, 4.0  # m, and the difference that places so near never show
+# Places within this many metres never have fingerprints that differ by this much.
+SAME_PLACE, UNLIKE = 1.0, 4.0
 
 
 class Pairs(NamedTuple):
@@ -30,7 +31,7 @@ class Pairs(NamedTuple):
     other: Ints
     deviation: Floats  # m on each axis, of the distance between the two
     weight: Floats  # under 1 for pairs that share their error
-    proof: Floats  # less still where they could all come from one pair of look-alike places
+    evidence: Floats  # the weight, lowered where one pair of similar places explains many matches
 
     def where(self, chosen: Bools | Ints | slice) -> Pairs:
         return Pairs(*(field[chosen] for field in self))
@@ -75,8 +76,8 @@ class Matcher:
             step = np.median(np.diff(self._prints.travel[own]))
             deviation = np.full(len(ones), YARDSTICK / 2)
             weight = min(1, step / CORRELATION) / counts[ones - own[0]]
-            proof = weight / np.sqrt(self._stretch_weights(ones, others, weight).clip(1))
-            found.append(Pairs(self._scan[ones], self._scan[others], deviation, weight, proof))
+            evidence = weight / np.sqrt(self._stretch_weights(ones, others, weight).clip(1))
+            found.append(Pairs(self._scan[ones], self._scan[others], deviation, weight, evidence))
         return Pairs.joined(found)
 
     def conflicts(self, scans: Ints, positions: Floats) -> float:

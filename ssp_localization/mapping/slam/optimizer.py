@@ -13,12 +13,12 @@ from ssp_localization.mapping.slam.graph import Graph
 from ssp_localization.mapping.slam.levels import Observations
 from ssp_localization.mapping.slam.likelihood import Likelihood
 
-NEIGHBOURS = 10  # from which each observation is predicted while the path moves,
-JUDGES = 24  # and when rival paths are compared
-SAMPLES = 24  # of the posterior
+NEIGHBOURS = 10  # from which each observation is predicted while the path is optimized
+JUDGES = 24  # the same number when finished paths are compared
+SAMPLES = 24  # drawn from the posterior to estimate the error
 SETTLED = 0.05  # m: the mean step at which to stop
 WIDEST_SWING = 0.5  # rad by which one step may turn a node, since the model is linear
-ASSUMED = 20.0  # residuals that the assumed heading noise counts for
+ASSUMED = 20.0  # the weight of the prior heading noise, as a number of residuals
 
 
 class Guess(NamedTuple):

@@ -94,11 +94,11 @@ def follow(recording: Recording, cuts: Sequence[int] = ()) -> Path:
     reset = np.array(list(map(was_reset, poses, poses[1:], reach)), bool)
     stayed = (abs(steps) < ODOMETRY_SLACK) & (abs(position[1:]) > ODOMETRY_SLACK) & (elapsed > 0)
     reset = (reset | (other_run & ~stayed)) & ~given[1:]
-    parted = other_device | (given[1:] != given[:-1]) | (other_run & given[1:])
-    parted[np.array(cuts, int) - 1] = True
+    is_break = other_device | (given[1:] != given[:-1]) | (other_run & given[1:])
+    is_break[np.array(cuts, int) - 1] = True
     quick = (elapsed > 0) & (elapsed <= LONGEST_BRIDGE) & np.isfinite(np.diff(yaw))
-    bridged = reset & quick & ~parted
-    drive = np.r_[0, (parted | (reset & ~bridged)).cumsum()]
+    bridged = reset & quick & ~is_break
+    drive = np.r_[0, (is_break | (reset & ~bridged)).cumsum()]
 
     turns[bridged] = 0
     for step in np.flatnonzero(bridged):

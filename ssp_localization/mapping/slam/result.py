@@ -6,11 +6,11 @@ from ssp_localization.core.arrays import Floats, Ints
 from ssp_localization.core.recording import Recording
 from ssp_localization.core.wording import counted
 
-MAX_ERROR = 1.5  # m: half of what makes a map misleading
+MAX_ERROR = 1.5  # m: half of the error at which a fix counts as misleading
 SPARSEST = 8.0  # m between scans, beyond which they seldom meet those of another pass
-MOST_DISSENT = 0.8  # with few access points, most matches are false even on a right path
-MOST_UNPLACED = 1 / 3  # of the scans
-MOST_CONFLICTS = 0.25  # of the path
+MOST_OUTLIERS = 0.8  # with few access points, most matches are false even on a correct path
+MOST_UNPLACED = 1 / 3  # the share of the scans that may get no pose
+MOST_CONFLICTS = 0.25  # the share of the path that may lie on places with other fingerprints
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Slam:
     scale: float  # the factor by which the path is longer than its odometry
     closures: Ints  # [closure, 2]: samples that were taken at one place
     rejected: int  # matches of fingerprints that the path contradicts
-    dissent: float  # their share of the evidence, where there is much of it
+    outlier_share: float  # the rejected matches' share of the evidence
     error: float  # m: the mean error to expect, on the least certain piece of the path
     cost: float  # nats: minus the log of the probability of the scans and the odometry
     weakest: float  # s: the stamp of the least certain scan
@@ -54,11 +54,12 @@ class Slam:
                 f"{self.unplaced:.0%} of its scans are in drives that share too little ground with "
                 "the rest; let drives overlap by 10 m or more, or take each on its own"
             )
-        if self.dissent > MOST_DISSENT or self.conflicts > MOST_CONFLICTS:
+        if self.outlier_share > MOST_OUTLIERS or self.conflicts > MOST_CONFLICTS:
             return (
                 f"no path fits both its odometry and its fingerprints ({self.rejected:,} of "
-                f"{matches:,} matches rejected; {self.conflicts:.0%} of the path lies on unlike "
-                "places); check the odometry's units and axes, and give each floor its number"
+                f"{matches:,} matches rejected; {self.conflicts:.0%} of the path crosses places "
+                "with other fingerprints); check the odometry's units and axes, and give each "
+                "floor its number"
             )
         return ""
 

@@ -21,15 +21,15 @@ from ssp_localization.mapping.slam.optimizer import Guess, optimize
 from ssp_localization.mapping.slam.path import Path
 from ssp_localization.mapping.slam.tuning import Tuning
 
-SEARCHED = 4.0  # deviations of the drift, to either side
+SEARCHED = 4.0  # standard deviations of the heading drift that are searched, in each direction
 RESOLUTION = 0.25  # rad by which neighbouring drifts differ over the usual loop
-TRIED = (10, 100)  # drifts to either side, at least and at most
-STRAIGHTEST = 16  # drifts under which a wrong turn or a carry is looked for
-HINGES, ANGLES = 80, 24  # at which a wrong turn is tried
-TURNED = 80  # wrong turns that the likelihood judges
-GLANCED_AT = 90  # observations, and at most as many matches, by which a start is judged
+TRIED = (10, 100)  # the fewest and the most drifts that are tried in each direction
+STRAIGHTEST = 16  # of those, the best few are also searched for a wrong turn or a carry
+HINGES, ANGLES = 80, 24  # the numbers of places and of angles at which a wrong turn is tried
+TURNED = 80  # of those, the best few are scored by the likelihood
+GLANCED_AT = 90  # observations, and at most as many matches, used for a first rough score
 ITERATIONS = 10
-HOPELESS = 100.0  # nats behind the best start
+HOPELESS = 100.0  # nats behind the best starting shape at which another is dropped
 OVERCONFIDENCE = 3.0  # levels are not quite Gaussian, so the odds of rivals are tempered by this
 MATCH = 8.0  # nats for a match that a shape brings together; the likelihood undervalues overlap
 STRAIGHT = 0.05  # rad between two chords of a straight path

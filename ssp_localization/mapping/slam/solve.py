@@ -33,7 +33,7 @@ from ssp_localization.mapping.slam.tuning import Tuning
 FRAME = "map"
 ITERATIONS = 15
 KERNEL_SAMPLE = 2000  # observations from which the first kernel is learned
-FEW_LOOK_ALIKES = 3.0  # rejected stretches that say nothing against a path
+FEW_LOOK_ALIKES = 3.0  # this many rejected stretches are expected even on a correct path
 
 
 def is_raw_odometry(recording: Recording) -> bool:
@@ -169,7 +169,7 @@ class _Problem:
             scale=float(new_steps.sum()) / length if length else 1.0,
             closures=self.rows[np.column_stack(closures[:2])],
             rejected=len(false.one),
-            dissent=false.proof.sum() / (matches.proof.sum() + FEW_LOOK_ALIKES),
+            outlier_share=false.evidence.sum() / (matches.evidence.sum() + FEW_LOOK_ALIKES),
             error=worst[0],
             cost=cost,
             weakest=self._recording.stamps[self.rows[worst[1]]],

@@ -9,8 +9,8 @@ class Wheels(NamedTuple):
 
     rate: float  # rad/s: a gyroscope's bias
     curvature: float  # rad/m: wheels of unequal size
-    turning: float  # of each turn: a wrong wheelbase
-    scale: float  # of each distance
+    turning: float  # the share by which each turn is wrong, as from a wrong wheelbase
+    scale: float  # the share by which each distance is wrong
     lag: float  # s by which the scans trail their stamps, as with cached readings
 
 
@@ -27,11 +27,11 @@ class Tuning:
 
     # Scans
     spacing: float = 1.5  # m of travel whose scans are averaged into one observation
-    independent: float = 20.0  # access points' worth of evidence in an observation, at most
+    independent: float = 20.0  # the most access points of an observation that count as independent
 
     # The search
-    node_spacing: float = 3.0  # m between the poses that are solved for,
+    node_spacing: float = 3.0  # m between the poses that are solved for
     node_interval: float = 60.0  # and s
     piece: float = 500.0  # m of a drive whose drift is searched for as one number
-    starts: int = 3  # of each kind, from which a piece is solved
+    starts: int = 3  # starting shapes of each kind from which a piece is optimized
     least_overlap: float = 2.0  # independent matches that join two drives

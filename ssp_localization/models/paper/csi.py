@@ -39,7 +39,7 @@ class CsiModel(Model):
 
     kind = "CSI"
     version = 2
-    tracking_tempering = 1.0  # the dull likelihood that suits a lone scan lets a track wander
+    tracking_tempering = 1.0  # a flatter likelihood, as suits one scan, lets a track wander
     link_model: ClassVar[type[LinkModel]]
     max_points: ClassVar[int] = 1_000_000  # summed over the transmitters
 

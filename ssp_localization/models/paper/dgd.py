@@ -13,7 +13,7 @@ from ssp_localization.models.paper.tally import CountedSurvey
 from ssp_localization.models.settings import FitSettings
 
 EM_STEPS = 25
-MIN_PEAK_SCANS = 1.5  # a lone reading is no peak
+MIN_PEAK_SCANS = 1.5  # a single reading does not make a peak
 MIN_SEPARATION = 2.0  # deviations; two equal Gaussians any closer have a single peak
 
 

@@ -18,7 +18,7 @@ from ssp_localization.models.pooled.sums import Sums, entries_of
 from ssp_localization.models.pooled.tuning import Tuning
 
 LARGEST_SITE = 2_000_000_000  # cells x access points; the tiles' index is then 125 MB
-SMOOTH = 1.4  # spacings: the bandwidth of the field against which scans and BSSIDs are reviewed
+SMOOTH = 1.4  # spacings: the bandwidth of the smooth map on which bad scans and BSSIDs stand out
 
 
 class SensorSurvey:

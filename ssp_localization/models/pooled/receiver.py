@@ -25,9 +25,9 @@ UNSCORED = 50.0  # log-likelihood below the best that stands for "too unlikely t
 LOUD_DBM = -45.0  # a stronger level gets no more emphasis
 SAMPLING = 0.7  # the variance of the misfit of a scan that heard one radio
 NEW_GROUND = 3.0  # m from the places in memory at which a scan teaches something new
-SURVEYED = 4.0  # places that it takes to outweigh the survey's word on which access points exist
-MEMORY = 6  # places, also for an access point's running error
-MOST_NAMED = 20  # distrusted access points
+SURVEYED = 4.0  # the weight of the survey on which access points exist, as a number of places
+MEMORY = 6  # recent places that are remembered, and over which each error is averaged
+MOST_NAMED = 20  # distrusted access points that a report lists
 UNTESTED = SensorCalibration.extended([0.0], [-0.2], 0.55, 0.3)  # as on a noisy site, to be lenient
 
 _REACHES = (*DISTANCES, 10 * DISTANCES[-1])  # m; the last stands for another site

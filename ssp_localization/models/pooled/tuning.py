@@ -17,7 +17,8 @@ class Tuning:
     cell_scans: float = 8.0  # likewise all visits of a cell, when it is pooled with others
     prior_deviation: float = 4.0  # of the readings at one place, from fading and people
     prior_scans: float = 6.0  # how many scans that prior is worth
-    faint_scans: float = 0.03  # how many scans a rarely heard level is assumed to be faint for
+    # The weight, in scans, of the prior that a rarely heard level is faint.
+    faint_scans: float = 0.03
     prior_pairs: float = 3.0  # joint readings that a correlation between BSSIDs needs to count half
 
     # Priors for a reading
@@ -33,7 +34,7 @@ class Tuning:
     offset_deviation: float = 1.0  # of a scan's offset around what is known, with heavy tails
     receiver_deviation: float = 3.0  # of the offset of a receiver that has not been heard yet
     place_deviation: float = 3.0  # by which a place may make all readings look off together
-    distrust: float = 10.0  # lasting error at which an access point counts half
+    distrust: float = 10.0  # the running squared error at which an access point counts half
     loudness: float = 0.1  # growth, per dB, of how surely a reading would have been surveyed
     audible: float = 80.0  # m over which the access points that are heard change by a factor e
     renewal: float = 0.05  # the spread of the unfamiliarity on a site whose state is known

@@ -24,10 +24,12 @@ from ssp_localization.models.pooled.tuning import LEARNED, Tuning
 
 BESIDE = 0.75  # spacings from the nearest cell at which a scan gets a new one
 MOST_SCANS = 40.0  # that a cell remembers; beyond them, older ones fade
-LOCATED = 0.2  # the most that a scan counts which the map has placed, or it feeds on its errors
+# The largest weight of a scan that the map itself has placed. With more, the map would reinforce
+# its own errors.
+LOCATED = 0.2
 SHARP = 0.3  # m of deviation at which such a scan counts half as much
 PLACE = 3.0  # m: the width of the squares in which access points are heard or missed
-LEAST_PLACES = 4.0  # such squares, on which an access point is called new or gone
+LEAST_PLACES = 4.0  # such squares that must agree before an access point counts as new or gone
 CHANGED = 5.0  # times more, or less, often heard than the map expects; a gone one fades as much
 MISSED = 4.0  # m from a drive within which a gone access point fades
 NEIGHBOURS = 12  # visited cells from which another cell takes a new access point

@@ -15,5 +15,8 @@ class EvaluatorParameters(MapParameters, PlayerParameters, PoseParameters):
     truth_frame: str = setting(
         "", "A frame of the truth that coincides with the poses' own, such as Gazebo's `world`."
     )
-    map: str = setting("", "The radio map, to have the report compare with no window and k-NN.")
+    map: str = setting(
+        "",
+        "The radio map. With it, the report also shows the results without a window and of k-NN.",
+    )
     occupancy_map: str = setting("", "A map_server YAML file to draw the paths over.")

@@ -43,7 +43,7 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         self._localizer = Localizer(radio_map, settings.for_locating)
         finds_heading = settings.odometry and settings.tracker_for(model.tracker) != "paper"
         if settings.broadcast_tf and not finds_heading:
-            raise SspError("broadcast_tf needs a heading, so odometry and the adaptive tracker")
+            raise SspError("broadcast_tf needs odometry and the adaptive tracker, for the heading")
         self._ageing = Ageing(model) if model.bssids else None
         self._guidance = Guidance(self._localizer)
         self._starting = Starting(self, self._frame, self._localizer, layout)
@@ -217,7 +217,7 @@ class LocalizerNode(SspNode[LocalizerParameters]):
         )
         values = {name: " ".join(getattr(ageing, name)) for name in ("gone", "new", "changed")}
         if ageing.aged:
-            return Health(WARN, f"the map has aged, so survey again: {text}", values)
+            return Health(WARN, f"the map has aged, so run `ssp update`: {text}", values)
         return Health(OK, text, values)
 
 

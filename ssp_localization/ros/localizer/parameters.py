@@ -19,17 +19,22 @@ from ssp_localization.tracking.settings import LocalizerSettings
 
 @dataclass(frozen=True)
 class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, LocalizerSettings):
-    map_frame: str = setting("", "Frame of the poses; empty takes the survey's, or else `map`.")
+    map_frame: str = setting(
+        "", "The frame of the published poses. By default the survey's, or else `map`."
+    )
     device: str = setting(
         "",
-        "The receivers or the carrier whose scans are used, separated by commas; empty follows the "
-        "first carrier that gives a fix.",
+        "The carrier whose scans are used, or a list of receivers separated by commas. By "
+        "default, the first carrier that gets a fix.",
     )
     max_wait: float = setting(
         0.5, "Longest wait for the odometry at a scan's stamp.", unit="s", minimum=0, maximum=60
     )
     odometry_tolerance: float = setting(
-        1.0, "Furthest that odometry may lie from a scan, on either side.", unit="s", minimum=0
+        1.0,
+        "Odometry is interpolated only between messages that are this near to the scan in time.",
+        unit="s",
+        minimum=0,
     )
     broadcast_tf: bool = setting(
         False, "Broadcast map -> odom while the robot is ready. Leave it off beside AMCL."
@@ -39,8 +44,8 @@ class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, Lo
     )
     pose_file: str = setting(
         "",
-        "The file that keeps the pose across restarts, or `none`; empty takes one under ~/.ros if "
-        "broadcast_tf or auto_seed is set.",
+        "The file that keeps the pose across restarts, or `none`. By default, a file under ~/.ros "
+        "if broadcast_tf or auto_seed is set.",
     )
     dock: str = setting(
         "",
@@ -49,9 +54,11 @@ class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, Lo
     )
     path_length: int = setting(1000, "Poses kept in `wifi/path`.", minimum=1, maximum=100_000)
     access_point: str = setting(
-        "", "The BSSID whose heat map is drawn; empty takes the latest scan's strongest."
+        "", "The BSSID whose heat map is drawn. By default, the strongest of the latest scan."
     )
-    auto_seed: bool = setting(False, "Seed an AMCL that has no pose as soon as the fix is good.")
+    auto_seed: bool = setting(
+        False, "Give AMCL its pose whenever it has none, as soon as the fix is good."
+    )
     seed_max_deviation: float = setting(
         2.0, "Refuse to seed AMCL from a fix with a wider deviation.", unit="m", minimum=0
     )
@@ -64,8 +71,10 @@ class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, Lo
         unit="m",
         minimum=0,
     )
-    watchdog_scans: int = setting(5, "Disagreeing scans that raise the alarm.", minimum=1)
-    watchdog_reseed: bool = setting(False, "Seed AMCL when the alarm is raised.")
+    watchdog_scans: int = setting(
+        5, "How many scans must disagree with AMCL before an error is reported.", minimum=1
+    )
+    watchdog_reseed: bool = setting(False, "Also give AMCL a new pose when that error is reported.")
     amcl_floor: int = setting(
         NO_FLOOR, "The floor of AMCL's map; the default means unknown.", minimum=NO_FLOOR
     )
@@ -74,10 +83,16 @@ class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, Lo
     )
     journal: str = setting("", "A folder in which to keep the latest drives, for `ssp update`.")
     journal_size: float = setting(
-        200.0, "The oldest drives are deleted beyond this.", unit="MB", minimum=1
+        200.0,
+        "The journal's oldest drives are deleted when it grows beyond this size.",
+        unit="MB",
+        minimum=1,
     )
     max_deviation: float = setting(
-        MAX_DEVIATION, "The journal leaves out AMCL's less certain poses.", unit="m", minimum=0
+        MAX_DEVIATION,
+        "The journal leaves out AMCL's poses if their deviation is larger than this.",
+        unit="m",
+        minimum=0,
     )
 
     def __post_init__(self) -> None:

@@ -263,11 +263,11 @@ class AmclHelp:
             return Health(WARN, f"the fix is {distance:.1f} m off, but too wide to judge", values)
         if self._floor_is_unknown:
             return Health(WARN, "x and y match; set amcl_floor to have the floor checked", values)
-        if doubt := self._heading_doubt():
-            return Health(WARN, f"the positions match, but {doubt}", values)
+        if problem := self._heading_problem():
+            return Health(WARN, f"the positions match, but {problem}", values)
         return Health(OK, "AMCL and Wi-Fi agree", values)
 
-    def _heading_doubt(self) -> str:
+    def _heading_problem(self) -> str:
         """Without odometry there is no heading to compare."""
         fix, amcl = self.fix.pose, self._previous
         if not (self._odometry and fix and amcl):

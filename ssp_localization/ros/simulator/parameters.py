@@ -17,10 +17,14 @@ LIVE = ("floor", "pose", "scan_period", "radio", "wheels")  # can be set while i
 @dataclass(frozen=True)
 class SimulatorParameters(Settings):
     file: str = setting("", "A scan table or survey to replay; empty simulates the building.")
-    protocol: str = setting("robot", "How the building is visited.", choices=PROTOCOLS)
+    protocol: str = setting(
+        "robot",
+        "Which kind of survey and run to simulate, as in `ssp simulate`.",
+        choices=PROTOCOLS,
+    )
     drive: str = setting(
         "run",
-        "Which of the protocol's visits; or cmd_vel, for a robot that obeys that topic.",
+        "Play the protocol's survey or its run. With cmd_vel, the robot obeys that topic instead.",
         choices=("survey", "run", "cmd_vel"),
     )
     occupancy_map: str = setting(
@@ -30,24 +34,30 @@ class SimulatorParameters(Settings):
     )
     floor: int = setting(NO_FLOOR, "The robot's floor, if the maps are numbered.", minimum=NO_FLOOR)
     route: str = setting(
-        "", "Waypoints, as from `ssp plan`, to drive there and back; empty covers the whole floor."
+        "",
+        "A file of waypoints, as from `ssp plan`, to drive there and back. By default, the robot "
+        "covers the whole floor.",
     )
     pose: str = setting(
-        "", "With cmd_vel, `X Y YAW` in metres and radians; empty takes the route's start."
+        "",
+        "With cmd_vel, the robot's pose as `X Y YAW` in metres and radians. By default, the "
+        "route's start.",
     )
     scan_period: float = setting(1.0, "With cmd_vel, time between scans.", unit="s", minimum=0.05)
     radio: bool = setting(True, "With cmd_vel, false stops the scans.")
     wheels: bool = setting(True, "With cmd_vel, false stops the odometry.")
-    seed: int = setting(0, "Seed of the building's radio and of the visits.", minimum=0)
+    seed: int = setting(0, "The random seed of the building's radio and of the drives.", minimum=0)
     rate: float = setting(
         1.0, "Multiple of real time; 0 is as fast as the other nodes answer.", minimum=0
     )
     wait_for: tuple[str, ...] = setting(
         (),
-        f"Nodes that must be up before the first scan, out of {', '.join(FOLLOWERS)}; empty "
-        "starts a second after the scans have a subscriber.",
+        f"Nodes that must be running before the first scan, out of {', '.join(FOLLOWERS)}. "
+        "By default, it starts a second after the scans have a subscriber.",
     )
-    patience: float = setting(60.0, "Give up on a node that is silent.", unit="s", minimum=0)
+    patience: float = setting(
+        60.0, "How long to wait for a node that does not answer.", unit="s", minimum=0
+    )
     broadcast_tf: bool = setting(False, "Broadcast the truth as map -> base_link.")
     laser: bool = setting(
         False, "Publish what Nav2 needs: a laser's `scan`, and odom -> base_link."

@@ -112,7 +112,7 @@ class FindPoseServer:
             if (readiness := self._readiness()).ready:
                 return
             if self._distance_left < PROGRESS:
-                raise SspError(f"max_distance is used up, and still {readiness.reason}")
+                raise SspError(f"the robot has driven max_distance, and still {readiness.reason}")
             if failures >= MAX_FAILURES:
                 raise SspError("the robot has no room to drive; move it, or give it a pose")
             before = self._distance

@@ -19,5 +19,6 @@ class SurveyParameters(PoseParameters, RecordingSettings):
         10.0, "Least time between reviews of the survey's quality; 0 for none.", unit="s", minimum=0
     )
     access_point: str = setting(
-        "", "The BSSID whose heat map is drawn; empty takes the one heard at the most points."
+        "",
+        "The BSSID whose heat map is drawn. By default, the one that is heard at the most places.",
     )

@@ -65,5 +65,5 @@ def _waiting_records(kernel: socket.socket, feed: Feed) -> bytes:
         except OSError as error:
             if error.errno != errno.ENOBUFS:
                 raise
-            feed.report("the kernel dropped CSI packets; send fewer a second")
+            feed.report("the kernel dropped CSI packets; send fewer per second")
     return b"".join(records)

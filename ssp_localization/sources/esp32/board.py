@@ -21,7 +21,9 @@ from ssp_localization.sources.programs import every
 from ssp_localization.sources.stream import Stream
 
 REMEDIES = Remedies(empty="check the board's antenna", stale="reset the board")
-NO_BEACONS = Remedies(empty="no Bluetooth beacon with a lasting name is in reach", stale="")
+NO_BEACONS = Remedies(
+    empty="no Bluetooth beacon with a fixed address or identity is in reach", stale=""
+)
 
 BAUDS = (115200, 921600)  # ESP-AT's, and the CSI firmwares'
 ESPRESSIF = 0x303A  # its USB vendor number

@@ -17,7 +17,7 @@ def draw_paths(slam: Slam, path: Path) -> None:
     """Write a PNG. Each drive has a colour, and a line joins the ends of each closure."""
     figure = Figure(figsize=(12, 6), constrained_layout=True)
     closures = slam.closures[:: 1 + len(slam.closures) // MOST_DRAWN]
-    after = f"Loops closed: about {slam.error:.2f} m wrong"
+    after = f"Corrected path, about {slam.error:.2f} m wrong"
     panels = ("Odometry", slam.odometry), (after, slam.survey.positions)
     for axes, (title, positions) in zip(figure.subplots(1, 2), panels, strict=True):
         axes.add_collection(LineCollection(list(positions[closures]), colors="0.7", linewidths=0.5))
