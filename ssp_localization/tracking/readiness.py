@@ -40,6 +40,12 @@ class ReadinessSettings(Settings):
         0.5, "Longest time without odometry while ready.", unit="s", minimum=0
     )
 
+    def admit(self, estimate: Estimate) -> bool:
+        """Whether an estimate is certain enough to keep a robot ready."""
+        position, heading = _deviations(estimate, None)
+        is_headed = math.degrees(heading) <= self.ready_heading_deviation
+        return position <= self.ready_deviation and is_headed
+
     def is_good_heading(self, variance: float) -> bool:
         """Whether a heading with this variance, in rad^2, is good enough to become ready."""
         return math.sqrt(variance) <= ENTRY_SHARE * math.radians(self.ready_heading_deviation)

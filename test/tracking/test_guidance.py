@@ -1,6 +1,7 @@
 """Readiness, and the pose that a robot steers by."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -159,3 +160,22 @@ def test_a_simulated_drive_is_steered_smoothly_and_stops_soon_after_the_scans():
     assert 2 < min(errors) < 60
     assert cut <= max(errors) < cut + 15
     assert np.mean(list(errors.values())) < 0.8
+
+
+@pytest.mark.parametrize(("offset", "bridged"), [(1.0, True), (2.5, False)])
+def test_uncertain_fixes_are_bridged_like_missing_ones_unless_they_are_far_away(offset, bridged):
+    site = robot_site(3)
+    localizer = Localizer(fit(site.survey))
+    guidance, errors = Guidance(localizer), []
+    for row, (scan, truth, _, odometry, *_) in enumerate(site.run.samples[:130]):
+        estimate = localizer.update(scan, odometry)
+        if row >= 100:
+            localizer.reset()  # so that it predicts nothing, as without a heading
+            headless = Pose(truth.x + offset, truth.y, math.nan)
+            estimate = replace(estimate, pose=headless, yaw_variance=math.nan)
+        guidance.add_fix(scan.stamp, estimate)
+        guidance.add_odometry(scan.stamp, scan.stamp, odometry)
+        if (pose := guidance.steer(scan.stamp, LIMITS)) and row >= 100:
+            errors.append(pose.distance_to(truth))
+    assert 3 < len(errors) <= 15 if bridged else not errors
+    assert max(errors, default=0) < 0.8
