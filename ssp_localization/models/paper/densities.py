@@ -18,7 +18,6 @@ class DensityModel(Model):
     """Equation 2: the product over all access points, an unheard one reading UNHEARD_DBM."""
 
     tracker = "paper"
-    usual_tempering = 0.025  # access points are far from independent
 
     @abstractmethod
     def log_density(self, columns: Ints, levels: Floats) -> Floats:
