@@ -76,12 +76,16 @@ def usual(folder: Path) -> None:
     show(["On three-floors", "CPU, s", "In scripts", "MB"], rows())
 
 
+def renamed(bssids: tuple[str, ...], copy: int) -> tuple[str, ...]:
+    return tuple(f"{copy:02x}{bssid[2:]}" for bssid in bssids)
+
+
 def tiled(recording: Recording, copies: int, step: float) -> Recording:
     """Copies side by side, each with access points and runs of its own."""
     return Recording(
         tuple(
             sample._replace(
-                scan=replace(sample.scan, bssids=tuple(f"{copy}{b}" for b in sample.scan.bssids)),
+                scan=replace(sample.scan, bssids=renamed(sample.scan.bssids, copy)),
                 pose=sample.pose._replace(x=sample.pose.x + copy * step),
                 run=f"{copy}{sample.run}",
             )
@@ -102,13 +106,26 @@ def tenfold(folder: Path, site: str = "robot-corridor") -> None:
         write_table(tiled(runs.select(range(60)), copies, step), results / "short.csv")
         study = ["study", tables[0], results / "short.csv", "-o", results / "study"]
         study += ["--learned", "none"]
-        lines.append(commands(*tables, results, site) | {"study": study})
+        radio_map, other = results / "site.map", ("--force", "-o")
+        lines.append(
+            {"The script": list(tables)}
+            | commands(*tables, results, site)
+            | {
+                "slam": ["slam", tables[0], *other, results / "closed.survey"],
+                "update": ["update", radio_map, tables[1], *other, results / "updated.map"],
+                "align": ["align", radio_map, tables[1], *other, results / "aligned.map"],
+                "ground": ["ground", radio_map, *other, results / "ground.yaml"],
+                "label": ["label", tables[0], "--floor", 0, *other, results / "floor.survey"],
+                "study": study,
+            }
+        )
 
     def rows() -> Iterator[list[str]]:
         for name in lines[0]:
-            (small, _), (large, megabytes) = (cost(SSP, *each[name]) for each in lines)
-            figures = f"{small:.1f}", f"{large:.1f}", f"{large / small:.1f}", f"{megabytes:.0f}"
-            yield [f"`ssp {name}`", *figures]
+            program, label = (SCRIPT, name) if name == "The script" else (SSP, f"`ssp {name}`")
+            (small, _), (large, megabytes) = (cost(program, *each[name]) for each in lines)
+            figures = f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}", f"{megabytes:.0f}"
+            yield [label, *figures]
 
     show([f"On {site}", "CPU, s", "Ten times the site", "Times slower", "MB"], rows())
 

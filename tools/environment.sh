@@ -22,6 +22,8 @@ enter() {
     echo "$VIRTUAL_ENV" >"$VIRTUAL_ENV/made-at"
   fi
   export PATH="$VIRTUAL_ENV/bin:$PATH"
+  # uv installs no bytecode. Unless Python may save it, every node takes seconds longer to start.
+  unset PYTHONDONTWRITEBYTECODE
 }
 
 # provide NAME...: install the package's dependencies and each tools/requirements-NAME.txt.

@@ -23,7 +23,7 @@ _ROWS = (
     ("Right room", "room_hit_rate", "{:.1%}"),
     ("Truth in 95% ellipse", "ellipse_coverage", "{:.1%}"),
     ("Median heading error", "median_heading_error_deg", "{:.1f}°"),
-    ("Time a scan", "ms_per_scan", "{:.2f} ms"),
+    ("Time per scan", "ms_per_scan", "{:.2f} ms"),
 )
 
 
