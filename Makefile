@@ -10,13 +10,16 @@ PYTEST := OMP_NUM_THREADS=1 python -m pytest -p xdist -n $(WORKERS) --dist works
 # ROS installs pytest plugins that only work with the pytest of their own day.
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 
-.PHONY: help demo test lint lint-page test-oldest test-install docs clean
+.PHONY: help demo quick test lint lint-page test-oldest test-install docs clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 demo: ## Survey, fit and localize in the simulated building, with the real nodes
 	@tools/with-ros python scripts/demo
+
+quick: lint ## Run the checkers and the tests of the localizer's core, for use while editing
+	$(DEVELOP) env $(PYTEST) test/core test/models test/tracking $(PYTEST_ARGS)
 
 test: lint ## Run the checkers and all tests, with nodes talking over DDS
 	SSP_REQUIRE_ROS=1 $(DEVELOP) env $(PYTEST) $(PYTEST_ARGS)

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>ssp_localization</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Wi-Fi fingerprint localization for robots</description>
   <maintainer email="maintainers@users.noreply.ssplocalization.example">Ssplocalization maintainers</maintainer>
   <license>Apache-2.0</license>
