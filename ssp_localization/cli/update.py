@@ -55,7 +55,8 @@ def command(
         click.echo(f"ssp: {note}", err=True)
     click.echo(f"{output}: {done}")
     if done.before and done.after:
-        click.echo(f"The drives by Wi-Fi alone. Before: {done.before}. After: {done.after}.")
+        click.echo("Located by Wi-Fi alone, the drives are:")
+        click.echo(f"  Before: {done.before}\n  After:  {done.after}")
         if error := done.radio_map.expected_error:
             click.echo(f"Expect an error of {error}.")
     if dry_run:

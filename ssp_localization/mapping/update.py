@@ -44,7 +44,7 @@ class Fit(NamedTuple):
 
     def __str__(self) -> str:
         within = (
-            f"to about {self.deviation:.1f} m"
+            f"with an uncertainty of about {self.deviation:.1f} m"
             if np.isfinite(self.deviation)
             else "mostly without a fix"
         )

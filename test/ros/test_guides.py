@@ -1,5 +1,7 @@
 """The guides for robots, with their commands as written, under the real launch and Nav2."""
 
+import os
+import signal
 import subprocess
 
 import pytest
@@ -16,6 +18,8 @@ def terminals(ros, guide):
     require("nav2_controller")
     require("ros2action")
 
+    started = []
+
     class Terminals:
         def open(self, name):
             """Give the guide's other blocks of commands."""
@@ -23,7 +27,8 @@ def terminals(ros, guide):
             return blocks
 
         def start(self, block):
-            return ros.execute("bash", "-c", f"exec {block}")
+            started.append(ros.execute("bash", "-c", f"exec {block}", start_new_session=True))
+            return started[-1]
 
         def run(self, block):
             command = ["bash", "-e", "-O", "expand_aliases", "-c", f"{self._alias}\n{block}"]
@@ -44,7 +49,11 @@ def terminals(ros, guide):
             self.start(simulator), self.start(launch)
             ros.wait(lambda: states and (states[-1].ready or states[-1].needs_driving))
 
-    return Terminals()
+    yield Terminals()
+    for process in started:  # as Ctrl-C does, since `ros2 run` passes no signal on
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+            process.wait(LONGEST)
 
 
 def test_from_a_survey_to_a_goal_without_a_laser_map(terminals):

@@ -8,6 +8,8 @@ from typing import Any
 
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -52,6 +54,7 @@ class FindPoseServer:
         )
         node.every(TICK, self._wake)
         self._spin, self._drive = _behaviour_clients(node)
+        self._navigator = node.create_client(GetState, "bt_navigator/get_state")
         self._server = ActionServer(
             node,
             FindPose,
@@ -92,6 +95,7 @@ class FindPoseServer:
         self._goal, self._distance, message = goal, 0.0, "the robot is ready"
         try:
             await self._search()
+            await self._let_navigator_start()
             goal.succeed()
         except SspError as error:
             message = str(error)
@@ -123,6 +127,17 @@ class FindPoseServer:
             failures = 0 if self._distance > before + PROGRESS else failures + 1
             if failures:
                 await self._drive_straight(-BACK_UP, min(request.speed, BACK_UP_SPEED))
+
+    async def _let_navigator_start(self) -> None:
+        """Nav2 finishes starting only once it has a pose, and rejects goals until then."""
+        deadline, asked = self._node.now() + PATIENCE, None
+        while self._navigator.service_is_ready() and self._node.now() < deadline:
+            if asked and asked.done():
+                if asked.result().current_state.id == State.PRIMARY_STATE_ACTIVE:
+                    return
+                asked = None
+            asked = asked or self._navigator.call_async(GetState.Request())
+            await self._sleep()
 
     @property
     def _distance_left(self) -> float:
