@@ -125,7 +125,7 @@ def _page(writer: _Writer, site: str, results: Seeds) -> list[str]:
         f"The survey has {len(study.survey):,} {study.run.kind} scans, and the run "
         f"{len(study.run):,}. At the run's usual time step, d_max is {study.d_max:.2g} m. "
         f"[{SETTINGS}]({SETTINGS}) has the inputs and settings. "
-        "Table and figure numbers are the paper's.",
+        "Table and figure numbers are those of the SSP paper (Hoang et al., 2020).",
         *(f"    {' '.join(note.split())}" for note in results.notes),  # as code: they quote paths
         *writer.methods({site: results}),
         "## With and without a window (table II, figures 3 and 4)",

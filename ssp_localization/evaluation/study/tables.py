@@ -16,7 +16,7 @@ from ssp_localization.evaluation.study.seeds import Repeats, Seeds, label, metho
 
 METHODS_CAPTION = (
     "Each figure is the mean error over all scans, with its 95% confidence interval. A scan "
-    "without a fix is scored at the latest fix, and counts as a wrong floor."
+    "without a fix is scored at the method's latest fix."
 )
 
 

@@ -72,6 +72,6 @@ class Slam:
             + (
                 f"; distances are {self.scale:.3f} times the odometry's"
                 if self.tied
-                else ", apart from their frame and the wheels' scale"
+                else ", not counting a shift, turn or stretch of the whole path"
             )
         )

@@ -57,7 +57,7 @@ class LaserHeading:
             return None
         pose, covariance = found
         return Start(
-            "the laser's match", pose.compose(then.step_to(odometry)), covariance, near.floor
+            "where the laser fits", pose.compose(then.step_to(odometry)), covariance, near.floor
         )
 
     def _keep_scan(self, serialized: bytes) -> None:

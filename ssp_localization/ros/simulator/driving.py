@@ -95,4 +95,4 @@ class Driving:
 
     def _health(self) -> Health:
         (x, y, _), collisions = self._vehicle.pose, self._vehicle.collisions
-        return Health(OK, f"the robot is at ({x:.2f}, {y:.2f})", {"collisions": collisions})
+        return Health(OK, f"ground truth is ({x:.2f}, {y:.2f})", {"collisions": collisions})
