@@ -200,7 +200,9 @@ def test_limits(read):
         read("ap1" + " -50" * (sheet.MAX_SCANS + 1))
 
 
-@pytest.mark.parametrize("content", [b"x,y,ap1\n", gzip.compress(b"x,y,ap1\n1,2,-50\n")[:-12]])
+@pytest.mark.parametrize(
+    "content", [b"x,y,ap1\n", gzip.compress(b"x,y,ap1\n1,2,-50\n", mtime=0)[:-12]]
+)
 def test_a_damaged_gzip_file(tmp_path, content):
     (tmp_path / "t.csv.gz").write_bytes(content)
     with pytest.raises(SspError, match=r"t\.csv\.gz"):
