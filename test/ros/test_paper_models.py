@@ -11,6 +11,7 @@ from ssp_localization.formats.map_file import save_map
 from ssp_localization.mapping.fit import fit
 from ssp_localization.models.radio_map import Origin, RadioMap
 from ssp_localization.models.registry import MODELS, PAPER_MODELS
+from ssp_localization.models.settings import FitSettings
 from ssp_localization.ros import convert
 from ssp_localization.ros.node import LATCHED
 from ssp_localization.simulation.protocols import csi_site, robot_site
@@ -27,7 +28,7 @@ def test_the_model_works_in_the_localizer_node(ros, tmp_path, name):
 
 def test_another_packages_model_works_there_too(ros, plugin, plugin_folder, tmp_path):
     site, nearest = robot_site(), runpy.run_path(plugin_folder / "nearest.py")["Nearest"]
-    model = nearest.fit(site.survey, None)
+    model = nearest.fit(site.survey, FitSettings())
     radio_map = RadioMap(model, Calibration(), {}, "map", len(site.survey), Origin())
     save_map(radio_map, tmp_path / "site.map")
     assert_node_equals_offline(ros, tmp_path, radio_map, site.run.scans[0])

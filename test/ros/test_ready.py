@@ -85,7 +85,7 @@ def test_a_pose_survives_a_power_cut_but_not_a_move(ros, building, states, tmp_p
     [
         ({"dock": "1 2"}, "X Y YAW"),
         ({"dock": "attic"}, "no point named"),
-        ({"broadcast_tf": True, "tracker": "paper"}, "needs a heading"),
+        ({"broadcast_tf": True, "tracker": "paper"}, "for the heading"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(ros, building, parameters, cause):

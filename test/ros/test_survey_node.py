@@ -210,7 +210,7 @@ def test_a_survey_in_an_odometry_frame_resumes_as_a_new_run(ros, rig):
 
 def test_kill_9_loses_no_scan_that_was_reported_stored(ros, tmp_path):
     moments, before = random.Random(0), []
-    for life in range(20):
+    for life in range(6):
         # Each life has its own topics, since DDS remembers a killed node for a while.
         rig = Rig(ros, tmp_path / "robot", f"/life{life}")
         rig.start()

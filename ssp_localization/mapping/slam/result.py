@@ -10,7 +10,7 @@ MAX_ERROR = 1.5  # m: half of the error at which a fix counts as misleading
 SPARSEST = 8.0  # m between scans, beyond which they seldom meet those of another pass
 MOST_OUTLIERS = 0.8  # with few access points, most matches are false even on a correct path
 MOST_UNPLACED = 1 / 3  # the share of the scans that may get no pose
-MOST_CONFLICTS = 0.25  # the share of the path that may lie on places with other fingerprints
+MOST_CONFLICTS = 0.05  # the share of the path that may lie on places with other fingerprints
 
 
 @dataclass(frozen=True, eq=False)
