@@ -138,7 +138,7 @@ class SurveyWriter:
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, BUSY_TIMEOUT, isolation_level=None, uri=True)
+    return sqlite3.connect(uri, timeout=BUSY_TIMEOUT, isolation_level=None, uri=True)
 
 
 def _read(file: Path, source: Path) -> Recording:
