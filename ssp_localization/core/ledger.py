@@ -89,7 +89,6 @@ def _drives(recording: Recording) -> Iterator[tuple[Ints, Ints]]:
 def _digest(scan: Scan) -> bytes:
     """Of what every file format keeps of a scan."""
     values = np.sort(np.round([*np.ravel(scan.rssi), *getattr(scan, "ranges", {}).values()]))
-    content = (
-        np.append(np.float64(round(scan.stamp, 2)), values).astype("<f8") + 0.0
-    )  # without -0.0
+    stamp = np.float64(round(scan.stamp, 2))
+    content = np.append(stamp, values).astype("<f8") + 0.0  # without -0.0
     return hashlib.blake2b(content.tobytes(), digest_size=8).digest()
