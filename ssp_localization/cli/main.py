@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 import pkgutil
 import signal
 import sys
@@ -63,6 +64,8 @@ def _set_up_process() -> None:
     # Imports and scans make many objects that live to the end; searching them for cycles is waste.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # The matrices are small, so further threads would only keep other cores busy with waiting.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _fail(message: str, code: int) -> int:
