@@ -73,7 +73,7 @@ def usual(folder: Path) -> None:
             seconds, megabytes = cost(SSP, *line)
             yield [f"`ssp {name}`", f"{seconds:.2f}", f"{seconds / unit:.2f}", f"{megabytes:.0f}"]
 
-    show(["On three-floors", "CPU, s", "In scripts", "MB"], rows())
+    show(["On three-floors", "CPU, s", "Relative to the script", "MB"], rows())
 
 
 def renamed(bssids: tuple[str, ...], copy: int) -> tuple[str, ...]:

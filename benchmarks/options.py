@@ -29,7 +29,7 @@ VISIT_PRIOR = 0.9
 def rooms() -> None:
     header = ["Protocol", "Model", "Right", "Worst seed", "Mean probability", "Right if over 0.9"]
     rows = (row for protocol in ROOM_CASES for row in _room_rows(protocol))
-    show([*header, "ms a room"], rows)
+    show([*header, "ms per room"], rows)
 
 
 def firefly() -> None:
