@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from ssp_localization.core.estimate import ELLIPSE_95, Estimate
+from ssp_localization.core.estimate import Estimate
 from ssp_localization.core.places import FLOOR_GAP
 
 MEMORY = 500  # places with a fix
@@ -29,13 +29,13 @@ class VisitedPlaces:
         self._fingerprints: deque[tuple[int, dict[str, float]]] = deque(maxlen=MEMORY_WITHOUT_FIX)
 
     def of_fix(self, estimate: Estimate) -> int:
-        """A place is new if no earlier one lies within the fix's own uncertainty."""
+        """A place is new if no earlier one lies within the fix's own deviation."""
         assert estimate.pose
         assert estimate.covariance is not None
         position = (*estimate.pose[:2], estimate.floor * FLOOR_GAP)
         distances = np.square(self._positions - position).sum(axis=1)
         row = int(distances.argmin())
-        if distances[row] > max(LEAST_DISTANCE**2, ELLIPSE_95 * estimate.covariance.trace()):
+        if distances[row] > max(LEAST_DISTANCE**2, estimate.covariance.trace()):
             row = next(self._rows) % MEMORY
             self._positions[row], self._number_of_row[row] = position, next(self._numbers)
         return self._number_of_row[row]
