@@ -117,7 +117,7 @@ class Feed:
         finally:
             watchdog.cancel()
 
-    def scans_a_minute(self) -> float:
+    def scans_per_minute(self) -> float:
         """Over the last minute."""
         now, arrivals = time.monotonic(), list(self._arrivals)
         span = min(60.0, max(now - self._started, 1.0))
@@ -126,7 +126,7 @@ class Feed:
     def summary(self) -> str:
         parts = [counted(self.scans, "fresh scan")]
         if not self.settings.replays:
-            parts.append(f"{self.scans_a_minute():.1f} scans a minute")
+            parts.append(f"{self.scans_per_minute():.1f} scans per minute")
         if self.packets:
             parts.append(counted(self.packets, "CSI packet"))
         if self.access_points or not self.packets:

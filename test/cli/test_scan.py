@@ -129,7 +129,7 @@ def test_a_live_check_gives_the_rate_and_a_missing_program_ends_it(scan, tmp_pat
     (tmp_path / "iw").chmod(0o755)
     code, lines, errors = scan("iw", "--count", 2, "--interval", 0)
     assert (code, len(lines)) == (0, 2)
-    assert "scans a minute, 1 access point heard" in errors
+    assert "scans per minute, 1 access point heard" in errors
 
 
 @pytest.mark.parametrize("source", ["adb", "esp32", "http", "iw", "nmcli", "wpa"])

@@ -129,13 +129,13 @@ class Bridge(SspNode[BridgeParameters]):
         values = {
             "source": receiver.name,
             "scans": feed.scans,
-            "scans a minute": feed.scans_a_minute(),
+            "scans per minute": feed.scans_per_minute(),
             "access points": len(feed.access_points),
             "CSI packets": feed.packets,
         }
         problem = feed.problem if self.now() else NO_CLOCK
         if problem:
-            return Health(WARN if feed.scans_a_minute() else ERROR, problem, values)
+            return Health(WARN if feed.scans_per_minute() else ERROR, problem, values)
         if not feed.scans:
             return Health(WARN, self._playback or "waiting for the first scan", values)
         return Health(OK, self._playback or feed.summary(), values)
