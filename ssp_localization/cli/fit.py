@@ -1,14 +1,13 @@
 """`ssp fit`"""
 
-import re
 from pathlib import Path
 
 import click
 
 from ssp_localization.cli.options import PATH, read, reading_options, settings_options
 from ssp_localization.cli.outputs import force_option, protect, replace_map
-from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.walls import Walls
+from ssp_localization.formats.floor_maps import maps_by_floor
 from ssp_localization.formats.settings import ReadSettings
 from ssp_localization.models.settings import FitSettings
 
@@ -59,11 +58,13 @@ def command(
     """
     from ssp_localization.formats.map_file import is_map
     from ssp_localization.formats.map_store import locked
+    from ssp_localization.formats.occupancy import read_occupancy_map
     from ssp_localization.formats.site_file import site_kept
     from ssp_localization.mapping.fit import fit
 
     protect(output, surveys, is_map)
-    walls = dict(map(_walls, occupancy))
+    paths = maps_by_floor(occupancy, "--occupancy")
+    walls = {floor: Walls.of(read_occupancy_map(path)) for floor, path in paths.items()}
     recordings = [read(each, reading) for each in {p.resolve(): p for p in surveys}.values()]
     radio_map = fit(
         recordings,
@@ -86,11 +87,3 @@ def command(
     )
     if error := radio_map.expected_error:
         click.echo(f"Expect an error of {error}.")
-
-
-def _walls(option: str) -> tuple[int, Walls]:
-    from ssp_localization.formats.occupancy import read_occupancy_map
-
-    floor = re.match(r"(-?\d+)=", option)
-    grid = read_occupancy_map(option[floor.end() :] if floor else option)
-    return int(floor[1]) if floor else NO_FLOOR, Walls.of(grid)

@@ -1,8 +1,7 @@
 """What the nodes' parameters share, free of ROS so that `ssp` can read the same YAML."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,16 +69,6 @@ def numbers_in(text: str) -> list[float]:
     except ValueError:
         return []
     return numbers if all(map(math.isfinite, numbers)) else []
-
-
-def maps_by_floor(entries: Iterable[str], name: str) -> dict[int, Path]:
-    """From the entries `FLOOR=map.yaml` of the parameter `name`."""
-    maps = {}
-    for entry in entries:
-        if not (parts := re.fullmatch(r"\s*(-?\d+)\s*=(.+)", entry)):
-            raise SspError(f"{name} takes entries such as 2=second.yaml, not {entry!r}")
-        maps[int(parts[1])] = Path(parts[2].strip()).expanduser().absolute()
-    return maps
 
 
 def own_parameters(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,12 +6,8 @@ from pathlib import Path
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR
 from ssp_localization.core.settings import setting
-from ssp_localization.ros.parameters import (
-    MapParameters,
-    PlayerParameters,
-    maps_by_floor,
-    read_parameters,
-)
+from ssp_localization.formats.floor_maps import maps_by_floor
+from ssp_localization.ros.parameters import MapParameters, PlayerParameters, read_parameters
 from ssp_localization.survey.settings import MAX_DEVIATION
 from ssp_localization.tracking.readiness import ReadinessSettings
 from ssp_localization.tracking.settings import LocalizerSettings
@@ -97,7 +93,8 @@ class LocalizerParameters(MapParameters, PlayerParameters, ReadinessSettings, Lo
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        maps_by_floor(self.floor_maps, "floor_maps")
+        if NO_FLOOR in self.occupancy_maps:
+            raise SspError("floor_maps needs the floor of each map, as in 2=second.yaml")
 
     @property
     def devices(self) -> set[str]:

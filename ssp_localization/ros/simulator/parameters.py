@@ -7,7 +7,8 @@ from pathlib import Path
 from ssp_localization.core.errors import SspError
 from ssp_localization.core.pose import NO_FLOOR, Pose
 from ssp_localization.core.settings import Settings, setting
-from ssp_localization.ros.parameters import maps_by_floor, numbers_in
+from ssp_localization.formats.floor_maps import FLOOR_PREFIX, maps_by_floor
+from ssp_localization.ros.parameters import numbers_in
 from ssp_localization.simulation.protocols import PROTOCOLS
 
 FOLLOWERS = ("survey", "localizer", "evaluator")
@@ -77,9 +78,9 @@ class SimulatorParameters(Settings):
 
     @property
     def floor_maps(self) -> dict[int, Path]:
-        if not re.match(r"\s*-?\d+\s*=", self.occupancy_map):
-            return {NO_FLOOR: Path(self.occupancy_map).expanduser()} if self.occupancy_map else {}
-        return maps_by_floor(self.occupancy_map.split(","), "occupancy_map")
+        text = self.occupancy_map
+        entries = text.split(",") if re.match(FLOOR_PREFIX, text) else [text]
+        return maps_by_floor(entries, "occupancy_map") if text else {}
 
     @property
     def start(self) -> Pose | None:
